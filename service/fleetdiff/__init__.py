@@ -1,0 +1,3 @@
+"""Finds the real differences between environments that are meant to be identical."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,60 @@
+"""A node as the engine and the store hold it: shared templates, and what is the node's own."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+import orjson
+
+
+@dataclass(frozen=True, slots=True)
+class Template:
+    """One section without what is particular to one node. Equal content has an equal digest."""
+
+    section: str
+    digest: str
+    body: bytes = field(compare=False, repr=False)  # canonical JSON
+
+    @classmethod
+    def of(cls, section: str, data: Any) -> "Template":
+        body = orjson.dumps(data, option=orjson.OPT_SORT_KEYS)
+        return cls(section, hashlib.sha256(section.encode() + b"\0" + body).hexdigest()[:32], body)
+
+    def load(self) -> Any:
+        return orjson.loads(self.body)
+
+
+@dataclass(slots=True)
+class Node:
+    """The newest snapshot of one node from one source. Nodes may share their mappings: never change one."""
+
+    id: str
+    collected_at: datetime
+    labels: Mapping[str, str] = field(default_factory=dict)
+    templates: Mapping[str, Template] = field(default_factory=dict)  # by section
+    measures: Mapping[str, float] = field(default_factory=dict)
+    notes: Mapping[str, str] = field(default_factory=dict)  # the few moving values that are not numbers
+    unread: Mapping[str, str] = field(default_factory=dict)
+    hostname: str = ""
+    addresses: tuple[str, ...] = ()
+    boot_id: str = ""
+    booted_at: datetime | None = None
+    launched_at: datetime | None = None
+    source: str = "collector"
+    subject: str = "node"
+    collector: str = ""
+    redaction: str = ""  # secrets' hashes compare only between nodes where this is equal
+    received_at: datetime | None = None  # set by the service; freshness then goes by it, not by the node's clock
+    residue: bytes | None = None  # packed; None where it was not loaded
+
+    @property
+    def seen_at(self) -> datetime:
+        return self.received_at or self.collected_at
+
+    @property
+    def uptime_seconds(self) -> float | None:
+        if self.booted_at is None or self.booted_at > self.collected_at:
+            return None
+        return (self.collected_at - self.booted_at).total_seconds()

@@ -1,0 +1,1 @@
+"""The pages: routes, templates and styles."""
