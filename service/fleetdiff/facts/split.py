@@ -1,0 +1,181 @@
+"""A snapshot as templates that nodes share and a residue of its own, and the way back."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import orjson
+import zstandard
+
+from fleetdiff.facts.identity import OPEN, Marker, expander, own_names
+from fleetdiff.facts.measures import measures_of, notes_of
+from fleetdiff.facts.node import Node, Template
+from fleetdiff.facts.sections import Entries, overlaid, split_entries
+from fleetdiff.snapshot import MAX_SNAPSHOT_BYTES, Snapshot, SnapshotTooLarge, parse_time, validate
+
+# Raise it when `split` divides a section otherwise. `join` reads every version, so stored nodes need no migration.
+TEMPLATE_VERSION = 1
+
+_HASH_DETAILS = ("sha256", "size")
+
+
+def split(snapshot: Snapshot) -> Node:
+    """The snapshot must have passed `validate`. It is left as it is."""
+    node = _node_of(snapshot)
+    marker = Marker(node)
+    templates, moving = {}, {}
+    for section, raw in snapshot.get("sections", {}).items():
+        templates[section], own = _split_section(section, raw, marker)
+        if own:
+            moving[section] = own
+    return _completed(node, snapshot, templates, moving)
+
+
+def join(node: Node) -> Snapshot:
+    """The snapshot that was split, but for the order of keys and of units' dependencies."""
+    snapshot = unpack_residue(node.residue)
+    moving = snapshot["sections"]
+    snapshot["sections"] = {
+        section: _joined(template, moving.get(section), node) for section, template in node.templates.items()
+    }
+    return snapshot
+
+
+def patch(
+    node: Node, envelope: Snapshot, changed: Mapping[str, Any], removed: Mapping[str, Sequence[str] | None]
+) -> Node:
+    """The node after a check-in that sent only the entries that changed. Equal to splitting the whole snapshot."""
+    sections = dict(changed)
+    envelope = validate({**envelope, "sections": sections})
+    new = _node_of(envelope)
+    if own_names(new) != own_names(node):
+        return split(validate({**envelope, "sections": _patched(join(node)["sections"], sections, removed)}))
+    marker = Marker(new)
+    templates, moving = dict(node.templates), unpack_residue(node.residue)["sections"]
+    for section in sections.keys() | removed.keys():
+        entries, gone = sections.get(section, {}), removed.get(section, ())
+        before, own = templates.pop(section, None), moving.pop(section, {})
+        if gone is None and section not in sections:
+            continue
+        if before is None or gone is None or not isinstance(entries, dict) or before.body[:1] != b"{":
+            if section not in sections:
+                templates.update({section: before} if before else {})
+                continue
+            templates[section], own = _split_section(section, entries, marker)
+        else:
+            templates[section] = _patch_section(before, own, entries, gone, marker)
+        if own:
+            moving[section] = own
+    validate({**envelope, "sections": dict.fromkeys(templates, {})})  # the limit on sections
+    return _completed(new, envelope, templates, moving)
+
+
+def unpack_residue(residue: bytes | None) -> Snapshot:
+    """The snapshot's envelope, with only what moves under `sections`."""
+    if residue is None:
+        raise ValueError("this node's residue was not loaded")
+    unpacked: Snapshot = orjson.loads(zstandard.decompress(residue))
+    return unpacked
+
+
+def _node_of(snapshot: Snapshot) -> Node:
+    about = snapshot["node"]
+    redaction = snapshot.get("redaction")
+    return Node(
+        id=about["id"],
+        collected_at=parse_time(snapshot["collected_at"]),
+        labels=dict(snapshot.get("labels", {})),
+        unread=dict(snapshot.get("unread", {})),
+        hostname=about.get("hostname") or "",
+        addresses=tuple(about.get("addresses") or ()),
+        boot_id=about.get("boot_id") or "",
+        booted_at=parse_time(about["booted_at"]) if about.get("booted_at") else None,
+        launched_at=parse_time(about["launched_at"]) if about.get("launched_at") else None,
+        source=snapshot.get("source") or "collector",
+        subject=snapshot.get("subject") or "node",
+        collector=snapshot.get("collector") or "",
+        redaction=orjson.dumps(redaction, option=orjson.OPT_SORT_KEYS).decode() if redaction else "",
+    )
+
+
+def _completed(node: Node, snapshot: Snapshot, templates: dict[str, Template], moving: dict[str, Entries]) -> Node:
+    residue = orjson.dumps({**snapshot, "sections": moving})
+    # Check-ins could otherwise grow a node without end, a little at a time.
+    if len(residue) + sum(len(template.body) for template in templates.values()) > 2 * MAX_SNAPSHOT_BYTES:
+        raise SnapshotTooLarge(f"larger than {MAX_SNAPSHOT_BYTES:,} bytes, the limit for one snapshot")
+    node.templates = templates
+    node.measures = measures_of(moving, node.collected_at)
+    node.notes = notes_of(moving)
+    # Copied, because the compressor's result keeps the size of its working buffer.
+    node.residue = bytes(memoryview(zstandard.compress(residue, 1)))
+    return node
+
+
+def _split_section(section: str, raw: Any, marker: Marker) -> tuple[Template, Entries]:
+    shared, own = split_entries(section, raw) if isinstance(raw, dict) else (raw, {})
+    template = Template.of(section, shared)
+    if marker.occurs_in(template.body):
+        template = Template.of(section, _marked(section, shared, own, marker))
+    return template, own
+
+
+def _marked(section: str, shared: Any, own: Entries, marker: Marker) -> Any:
+    """Also moves into `own` the hash of each file whose text names the node."""
+    if section != "files":
+        return marker.marked(shared)
+    files = {}
+    for path, file in shared.items():
+        marked = marker.marked(file)
+        if isinstance(file, dict) and marked.get("text") != file.get("text"):
+            own[path] = own.get(path, {}) | {key: file[key] for key in _HASH_DETAILS if key in file}
+            marked = {key: value for key, value in marked.items() if key not in _HASH_DETAILS}
+        files[marker.marked(path)] = marked
+    return files
+
+
+def _joined(template: Template, own: Entries | None, node: Node) -> Any:
+    body = template.body
+    if OPEN.encode() in body:
+        # Marks stand only for text that needs no escaping in JSON.
+        body = expander(node)(body.decode()).encode()
+    shared = orjson.loads(body)
+    return overlaid(shared, own) if own else shared
+
+
+@lru_cache(maxsize=512)
+def _entries_of(template: Template) -> Entries:
+    entries: Entries = template.load()
+    return entries
+
+
+def _patch_section(before: Template, own: Entries, entries: Entries, gone: Sequence[str], marker: Marker) -> Template:
+    """Changes `own` in place. Most check-ins change only the residue, and then the template is kept."""
+    for name in (*gone, *entries):
+        own.pop(name, None)
+    shared, moving = split_entries(before.section, entries)
+    moving = dict(moving)
+    shared = _marked(before.section, shared, moving, marker)
+    own.update(moving)
+    old = _entries_of(before)
+    dropped = {marker.marked(name) for name in (*gone, *entries)} - shared.keys()
+    if dropped.isdisjoint(old) and all(name in old and _same(old[name], shared[name]) for name in shared):
+        return before
+    return Template.of(before.section, {name: entry for name, entry in old.items() if name not in dropped} | shared)
+
+
+def _same(one: Any, other: Any) -> bool:
+    """By their JSON, since Python takes 1, 1.0 and true to be equal."""
+    return orjson.dumps(one, option=orjson.OPT_SORT_KEYS) == orjson.dumps(other, option=orjson.OPT_SORT_KEYS)
+
+
+def _patched(sections: Entries, changed: Entries, removed: Mapping[str, Sequence[str] | None]) -> Entries:
+    for section, names in removed.items():
+        if names is None:
+            sections.pop(section, None)
+        elif isinstance(sections.get(section), dict):
+            for name in names:
+                sections[section].pop(name, None)
+    for section, entries in changed.items():
+        both_objects = isinstance(entries, dict) and isinstance(sections.get(section), dict)
+        sections[section] = sections[section] | entries if both_objects else entries
+    return sections

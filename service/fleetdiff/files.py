@@ -1,0 +1,47 @@
+"""Reading the files that users write, however their editor saved them."""
+
+import codecs
+import json
+import tomllib
+from pathlib import Path
+from typing import Any
+
+MAX_TEXT_BYTES = 4 * 1024 * 1024
+
+
+class InputError(ValueError):
+    """A file or an argument is wrong. The message is one line that names it, and the cause."""
+
+
+def encoding_of(start: bytes) -> str:
+    """UTF-8, UTF-16 or UTF-32, by a byte order mark or by where the first characters have their NULs."""
+    return json.detect_encoding(start[:4])
+
+
+def decode(data: bytes) -> str:
+    """Text with plain line ends and no byte order mark. What is not Unicode is taken for Windows-1252."""
+    try:
+        text = data.decode(encoding_of(data))
+    except UnicodeDecodeError:
+        text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+    return text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path | str) -> str:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_TEXT_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {(error.strerror or 'cannot be read').lower()}") from None
+    if len(data) > MAX_TEXT_BYTES:
+        raise InputError(f"{path}: larger than {MAX_TEXT_BYTES:,} bytes")
+    return decode(data)
+
+
+def read_toml(path: Path | str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path}: nested too deeply") from None
