@@ -1,0 +1,1 @@
+"""A simulated fleet, for `fleetdiff demo`, the tests and the benchmarks."""
