@@ -1,0 +1,165 @@
+"""Who is calling.
+
+A node checks in every few minutes, so a short-lived cache of tokens would never be hit. Each process remembers
+tokens for good instead, and asks the database every second which ones were revoked.
+"""
+
+import hmac
+import time
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from starlette.concurrency import run_in_threadpool
+from starlette.types import Scope
+
+from fleetdiff.access import ALLOWED_SCOPES, Permission, TokenScope
+from fleetdiff.api.rate import RateLimit
+from fleetdiff.context import Context
+from fleetdiff.fleet import tokens
+from fleetdiff.fleet.errors import Forbidden, Unauthorized
+from fleetdiff.store import tokens as store
+
+REVOCATION_POLL_SECONDS = 1.0
+MAX_REMEMBERED = 200_000
+FAILURES_PER_SECOND = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Principal:
+    name: str
+    scope: TokenScope
+    node_id: str | None = None
+    token_id: str | None = None
+    via: Literal["bearer", "session", "proxy", "demo"] = "bearer"
+    csrf_token: str = ""
+
+    def allows(self, permission: Permission) -> bool:
+        return self.scope in ALLOWED_SCOPES[permission]
+
+    def require(self, permission: Permission) -> None:
+        if not self.allows(permission):
+            raise Forbidden(f"this needs the scope {' or '.join(ALLOWED_SCOPES[permission])}, not {self.scope}")
+
+    def may_write(self, node_id: str) -> None:
+        self.require("ingest")
+        if self.scope == "node" and node_id != self.node_id:
+            raise Forbidden(f"this token belongs to {self.node_id!r} and cannot report for {node_id[:200]!r}")
+
+
+@dataclass(slots=True)
+class _Remembered:
+    digest: bytes
+    principal: Principal
+    good_until: datetime  # Its expiry, or when its use is next to be recorded.
+
+
+class Authenticator:
+    """Used from the event loop alone, so it needs no lock."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._remembered: dict[str, _Remembered] = {}
+        self._revocation: int | None = None
+        self._polled_at = -float("inf")
+        self._requests = RateLimit(context.settings.requests_per_second, "requests")
+        self._node_requests = RateLimit(context.settings.node_requests_per_second, "requests")
+        self._failures = RateLimit(FAILURES_PER_SECOND, "requests without a valid token")
+
+    async def bearer(self, scope: Scope) -> Principal:
+        try:
+            principal = await self._principal(bearer_token(scope))
+        except Unauthorized:
+            self._failures.count(client_address(scope) or "")
+            raise
+        self.admit(scope, principal)
+        return principal
+
+    def admit(self, scope: Scope, principal: Principal) -> None:
+        scope["principal"] = principal
+        (self._node_requests if principal.node_id else self._requests).count(principal.token_id or principal.name)
+
+    async def _principal(self, secret: str | None) -> Principal:
+        if not secret:
+            raise Unauthorized("no token: send `Authorization: Bearer TOKEN`; the command line reads FLEETDIFF_TOKEN")
+        token_id = id_of(secret)
+        await self._forget_revoked()
+        known = self._remembered.get(token_id)
+        if (
+            known
+            and self._context.now() < known.good_until
+            and hmac.compare_digest(known.digest, tokens.digest(secret))
+        ):
+            return known.principal
+        revocation = self._revocation
+        known = await run_in_threadpool(self._look_up, secret)
+        if revocation == self._revocation:  # Otherwise its revocation may have passed us by during the look-up.
+            if len(self._remembered) >= MAX_REMEMBERED:
+                self._remembered.clear()
+            self._remembered[token_id] = known
+        return known.principal
+
+    async def _forget_revoked(self) -> None:
+        started = time.monotonic()
+        revoked_here = self._context.cache.pop(tokens.REVOKED_HERE, False)
+        if not revoked_here and started - self._polled_at < REVOCATION_POLL_SECONDS:
+            return
+        self._polled_at = started
+        try:
+            latest, revoked = await run_in_threadpool(store.revoked_since, self._context.db, self._revocation)
+        except BaseException:
+            self._polled_at = -float("inf")
+            raise
+        if self._revocation is None:
+            self._remembered.clear()
+        self._revocation = latest
+        for token_id in revoked:
+            self._remembered.pop(token_id, None)
+
+    def _look_up(self, secret: str) -> _Remembered:
+        token = verify(self._context, secret)
+        now = self._context.now()
+        precision = timedelta(days=1) if token.node_id else timedelta(hours=1)
+        used_at = token.last_used_at
+        if used_at is None or now - used_at >= precision:
+            used_at = now
+            if not store.mark_used(self._context.db, token.id, now):
+                raise Unauthorized("this token was revoked")
+        good_until = min(used_at + precision, token.expires_at or used_at + precision)
+        return _Remembered(token.digest, Principal(token.name, token.scope, token.node_id, token.id), good_until)
+
+
+def id_of(secret: str) -> str:
+    shape = tokens.TOKEN_SHAPE.fullmatch(secret)
+    if shape is None:
+        raise Unauthorized("this is not a fleetdiff token; `fleetdiff token create` makes one")
+    return shape[1]
+
+
+def verify(context: Context, secret: str) -> store.StoredToken:
+    token = store.get(context.db, id_of(secret))
+    if token is None or not hmac.compare_digest(token.digest, tokens.digest(secret)):
+        raise Unauthorized("this service does not know the token")
+    match tokens.state(token, context.now()):
+        case "revoked":
+            raise Unauthorized("this token was revoked")
+        case "expired":
+            raise Unauthorized(f"this token expired at {token.expires_at:%Y-%m-%d %H:%M} UTC")
+    return token
+
+
+def header(scope: Scope, name: bytes) -> str | None:
+    for key, value in scope["headers"]:
+        if key == name:
+            return str(value.decode("latin-1"))
+    return None
+
+
+def bearer_token(scope: Scope) -> str | None:
+    scheme, _, secret = (header(scope, b"authorization") or "").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else None
+
+
+def client_address(scope: Scope) -> str | None:
+    client = scope.get("client")
+    return str(client[0]) if client else None

@@ -1,0 +1,76 @@
+"""Background work. Every process calls every job; a job takes a lock in the database and decides whether it is due."""
+
+import importlib
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from prometheus_client import Counter
+
+from fleetdiff.context import Context
+from fleetdiff.store import failures
+
+log = logging.getLogger("fleetdiff.jobs")
+FAILURES = Counter("fleetdiff_job_failures", "Background jobs that ended in an error in this process.", ["job"])
+
+
+class Job(NamedTuple):
+    name: str
+    every_seconds: float
+    run: Callable[[Context], object]
+
+
+def _late(module: str, name: str) -> Callable[[Context], object]:
+    def run(context: Context) -> object:
+        try:
+            function = getattr(importlib.import_module(module), name)
+        except (ImportError, AttributeError):
+            return None
+        return function(context)
+
+    return run
+
+
+JOBS = (
+    Job("evaluate", 30, _late("fleetdiff.history.evaluator", "run")),
+    Job("retention", 600, _late("fleetdiff.history.retention", "run")),
+    Job("schedules", 15, _late("fleetdiff.reports.scheduler", "run")),
+    Job("outbox", 5, _late("fleetdiff.reports.outbox", "run")),
+    Job("aws", 60, _late("fleetdiff.aws.sync", "run")),
+    Job("housekeeping", 600, _late("fleetdiff.fleet.ingest", "housekeep")),
+    Job("tokens", 3600, _late("fleetdiff.fleet.tokens", "housekeep")),
+)
+
+
+@contextmanager
+def running(context: Context, jobs: Sequence[Job] = JOBS) -> Iterator[None]:
+    """A thread for each job, so that a slow mail server cannot hold up an evaluation."""
+    stop = threading.Event()
+    threads = [threading.Thread(target=_repeat, args=(context, job, stop), name=job.name, daemon=True) for job in jobs]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        deadline = time.monotonic() + context.settings.shutdown_seconds
+        for thread in threads:
+            thread.join(max(deadline - time.monotonic(), 0))
+            if thread.is_alive():
+                log.warning("stopping before the job %s has finished", thread.name, extra={"job": thread.name})
+
+
+def _repeat(context: Context, job: Job, stop: threading.Event) -> None:
+    while not stop.is_set():
+        try:
+            job.run(context)
+        except Exception as error:
+            FAILURES.labels(job.name).inc()
+            traceback = not failures.is_outage(error)
+            log.error(
+                "the job %s failed: %s", job.name, failures.summary(error), exc_info=traceback, extra={"job": job.name}
+            )
+        stop.wait(job.every_seconds)

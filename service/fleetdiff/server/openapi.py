@@ -1,0 +1,52 @@
+"""The OpenAPI document: FastAPI's own, plus what the guard does for every route."""
+
+from typing import Any
+
+from fastapi import FastAPI
+
+from fleetdiff.api.errors import MEANINGS, Error
+
+DESCRIPTION = """\
+Finds the real differences between environments that are meant to be identical.
+
+Send a token as `Authorization: Bearer TOKEN`. Any body may be gzipped. Every error is `{"detail": "one line"}`.
+Every list has `items` and a `next_cursor`, which is sent back as `cursor` until it is null.
+"""
+OPEN_PATHS = ("/healthz", "/readyz", "/collector.pyz", "/collector.pyz.sha256")
+_RETRY_AFTER = {"Retry-After": {"description": "Seconds to wait.", "schema": {"type": "integer"}}}
+
+
+def document(app: FastAPI) -> dict[str, Any]:
+    if app.openapi_schema:
+        return app.openapi_schema
+    schema = FastAPI.openapi(app)
+    components = schema.setdefault("components", {})
+    components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    models = components.setdefault("schemas", {})
+    models["Error"] = Error.model_json_schema()
+    for unused in ("HTTPValidationError", "ValidationError"):
+        models.pop(unused, None)
+    for path, operations in schema["paths"].items():
+        for operation in operations.values():
+            _add_errors(path, operation)
+    return schema
+
+
+def _add_errors(path: str, operation: dict[str, Any]) -> None:
+    replies = operation["responses"]
+    statuses = {int(status) for status in replies if status.isdecimal() and int(status) >= 400}
+    if path not in OPEN_PATHS:
+        operation["security"] = [{"token": []}]
+        statuses |= {401, 403, 422, 429, 503}
+    if "requestBody" in operation:
+        statuses |= {400, 408, 413, 415}
+    if "{" in path:
+        statuses.add(404)
+    for status in statuses:
+        own = replies.get(str(status), {}).get("description") if status != 422 else None
+        replies[str(status)] = {
+            "description": own or MEANINGS[status],
+            "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}},
+            **({"headers": _RETRY_AFTER} if status in (429, 503) else {}),
+        }
+    operation["responses"] = dict(sorted(replies.items()))
