@@ -52,8 +52,3 @@ def upgrade() -> None:
         sa.Column("subject", sa.Text, nullable=False),
         sa.Column("detail", sa.JSON, nullable=False),
     )
-
-
-def downgrade() -> None:
-    for table in ("audit_log", "service_secrets", "sessions", "revocation_counter", "tokens"):
-        op.drop_table(table)

@@ -39,10 +39,12 @@ def connect(server: str | None) -> Client:
 
 def local_context() -> Context:
     """The database that FLEETDIFF_DATABASE_URL names, migrated."""
-    from fleetdiff.server.startup import open_context
+    from fleetdiff.context import Context
     from fleetdiff.settings import load_settings
 
-    return open_context(load_settings())
+    context = Context(load_settings())
+    context.db.migrate()
+    return context
 
 
 def local_actor() -> str:

@@ -13,6 +13,7 @@ from fleetdiff.fleet.errors import Conflict, Invalid, NotFound
 from fleetdiff.store import access
 from fleetdiff.store import tokens as store
 from fleetdiff.store.tokens import StoredToken
+from fleetdiff_collector.redact import key_id
 
 TOKEN_SHAPE = re.compile(r"fd_([0-9a-f]{16})_[0-9a-f]{48}")
 MAX_NAME = 100
@@ -121,7 +122,7 @@ def service_secret(context: Context, name: str) -> bytes:
 
 def redaction_key(context: Context) -> RedactionKey:
     key = service_secret(context, "redaction")
-    return RedactionKey(redaction_key=key.hex(), key_id=hashlib.sha256(key).hexdigest()[:12])
+    return RedactionKey(redaction_key=key.hex(), key_id=key_id(key))
 
 
 def housekeep(context: Context) -> None:

@@ -35,9 +35,9 @@ def _late(module: str, name: str) -> Callable[[Context], object]:
 
 
 JOBS = (
-    Job("evaluate", 30, _late("fleetdiff.history.evaluator", "run")),
+    Job("evaluate", 5, _late("fleetdiff.history.evaluator", "run")),
     Job("retention", 600, _late("fleetdiff.history.retention", "run")),
-    Job("schedules", 15, _late("fleetdiff.reports.scheduler", "run")),
+    Job("schedules", 5, _late("fleetdiff.reports.scheduler", "run")),
     Job("outbox", 5, _late("fleetdiff.reports.outbox", "run")),
     Job("aws", 60, _late("fleetdiff.aws.sync", "run")),
     Job("housekeeping", 600, _late("fleetdiff.fleet.ingest", "housekeep")),

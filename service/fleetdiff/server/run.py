@@ -22,7 +22,7 @@ from fleetdiff.context import Context
 from fleetdiff.files import InputError
 from fleetdiff.server import logs
 from fleetdiff.server.app import create_app
-from fleetdiff.server.startup import check_config, open_context
+from fleetdiff.server.startup import check_config
 from fleetdiff.settings import Settings, load_settings
 
 # Longer than a load balancer's usual idle limit of 60 s, so that it is never handed a connection that we closed.
@@ -38,8 +38,9 @@ def serve(settings: Settings, host: str, port: int, workers: int = 1) -> None:
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: sys.exit(0))
     with _listen(settings, host, port) as listener:
-        check_config(Context(settings))
-        context = open_context(settings)
+        context = Context(settings)
+        check_config(context)
+        context.db.migrate()
         url = _url(listener)
         log.info("fleetdiff %s listens on %s", __version__, url, extra={"url": url, "workers": workers})
         try:

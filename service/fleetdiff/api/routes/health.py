@@ -8,7 +8,6 @@ from pydantic import BaseModel
 from fleetdiff import __version__
 from fleetdiff.api.deps import Ctx
 from fleetdiff.api.errors import errors
-from fleetdiff.store import tokens
 
 router = APIRouter(tags=["Service"])
 
@@ -26,6 +25,6 @@ async def healthz() -> Health:
 
 @router.get("/readyz", summary="Can it answer requests?", responses=errors(503))
 def readyz(context: Ctx) -> Health:
-    """Asks the database what every request asks of it."""
-    tokens.revoked_since(context.db, None)
+    """Yes if the database answers."""
+    context.db.ping()
     return Health(status="ok", version=__version__)

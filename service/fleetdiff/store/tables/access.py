@@ -2,7 +2,7 @@
 
 from sqlalchemy import JSON, BigInteger, Column, ForeignKey, Integer, LargeBinary, String, Table, Text
 
-from fleetdiff.store.base import UTCDateTime, metadata
+from fleetdiff.store.base import Serial, UTCDateTime, metadata
 
 tokens = Table(
     "tokens",
@@ -47,7 +47,7 @@ service_secrets = Table(
 audit_log = Table(
     "audit_log",
     metadata,
-    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("id", Serial, primary_key=True),
     Column("at", UTCDateTime, nullable=False),
     Column("actor", Text, nullable=False),
     Column("action", String(64), nullable=False, index=True),
