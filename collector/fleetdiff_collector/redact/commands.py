@@ -1,0 +1,138 @@
+"""Secrets that only their place gives away: an argument of a known command, or all that a secret file holds."""
+
+from __future__ import annotations
+
+import re
+from typing import Iterator
+
+from fleetdiff_collector.redact import values
+from fleetdiff_collector.redact.names import is_literal, names_secret_file
+from fleetdiff_collector.redact.source import Source, Span
+
+HINTS = r"login|curl|--user|creds|ctr |ctl |mysql|mariadb|redis-cli|mongo|ldap|identified|useradd|usermod|smbclient"
+
+_ARGUMENTS = r"(?:[^\n|;&]|\\\r?\n){0,400}?"
+# Each pattern ends where the secret begins.
+_BEFORE_SECRET = re.compile(
+    rf"""\b(?:
+        (?:(?:docker|podman|nerdctl|buildah|skopeo|crane|oras|registry|az|oc|cf)[ ]+login|useradd|usermod|mongo(?:sh)?)
+            \b{_ARGUMENTS}[ \t]-p[ \t=]*
+      | sshpass[ \t]+-p[ \t]*
+      | (?:mysql|mariadb)[a-z-]*\b{_ARGUMENTS}[ \t]-p(?=\S)
+      | redis-cli\b{_ARGUMENTS}[ \t]-a[ \t]+
+      | ldap[a-z]+\b{_ARGUMENTS}[ \t]-w[ \t]+
+      | htpasswd[ \t]+-\w*b\w*[ \t]+\S{{1,200}}[ \t]+\S{{1,200}}[ \t]+
+      | rabbitmqctl[ \t]+(?:add_user|change_password)[ \t]+\S{{1,200}}[ \t]+
+      | vault[ \t]+(?:login|operator[ \t]+unseal)[ \t]+(?!-)
+      | pass(?:in|out)?[ \t]+pass:
+      | (?i:identified[ ]+(?:with[ ]+\w+[ ]+)?by|password)[ ]+(?=')
+    )""",
+    re.X,
+)
+_USER_AND_PASSWORD = re.compile(
+    r"""(?<!\S)(?:-[A-Za-z]{0,6}[uU]|--(?:proxy-)?user|--(?:src-|dest-)?creds)[ \t=]*(["']?)[\w.@${}\\-]{1,200}[:%]"""
+)
+_TAKES_USER_AND_PASSWORD = re.compile(r"\b(?:curl|ctr|crictl|skopeo|smbclient|etcdctl)\b")
+_STRING = r"""(?:"(?P<double>[^"\n]{1,4096})"|'(?P<single>[^'\n]{1,4096})'|(?P<bare>[^\s"'|<>;&]{1,4096}))"""
+_ECHO = re.compile(
+    rf"""\b(?:echo|printf)(?:[ \t]+-[neE]+|[ \t]+["']?%s(?:\\n)?["']?)?[ \t]+{_STRING}[ \t]*"""
+    r"(?=(?P<sink>[|>](?:[^\n;&]|\\\n){1,300}))"
+)
+_HERE_STRING = re.compile(rf"<<<[ \t]*{_STRING}")
+_READS_PASSWORD = re.compile(
+    r"chpasswd|passwd[ \t]+--stdin|-(?:password|token)-stdin|--with-token|passphrase-fd|\bpasswd \w"
+)
+_REDIRECTION = re.compile(r"""(?:>|\btee(?:[ \t]+-a)?)[ \t]*["']?([\w./~${}-]{1,200})""")
+_HERE_DOCUMENT = re.compile(r"""<<-?[ \t]*["']?(\w{1,40})["']?([^\n]{0,200})\n[ \t]*(\S{1,4096})\r?\n[ \t]*\1\b""")
+_WRITTEN_PATH = re.compile(r"""^([ \t]*(?:- +)?)path:[ \t]*["']?([^\s"']+)""", re.M)
+_CONTENT = re.compile(
+    r"""^[ \t]*(?:- +)?content:[ \t]*(?:[|>][-+]?\s+)?["']?([^\s"']+)["']?\r?$(?!\n[ \t]+\S+\r?$)""", re.M
+)
+_CHPASSWD = re.compile(r"^([ \t]*)chpasswd:|\bchpasswd[ \t]*<<(?!<)", re.M)
+_ACCOUNT_LINE = re.compile(r"""^[ \t]*(?:- +)?["']?[\w.-]+:([^\s"']\S*?)["']?\r?$""", re.M)
+_PGPASS = re.compile(r"^[ \t]*[\w.*-]+:(?:\d{4,5}|\*):[A-Za-z*][\w*-]*:[A-Za-z*][\w.*-]*:(\S+)\r?$", re.M)
+
+
+def arguments(source: Source) -> Iterator[Span]:
+    text = source.text
+    done = 0
+    for match in _BEFORE_SECRET.finditer(text):
+        if match.end() >= done:
+            for span in values.word(source, match.end(), ""):
+                done = span.end
+                yield span
+    for match in _USER_AND_PASSWORD.finditer(text):
+        command = text[max(0, match.start() - 600) : match.start()].replace("\\\n", " ").rpartition("\n")[2]
+        if not _TAKES_USER_AND_PASSWORD.search(command):
+            continue  # docker run --user 1000:1000
+        closing = text.find(match.group(1), match.end(), match.end() + 512)
+        if match.group(1) and closing > match.end():
+            yield from values.judged(source, match.end(), closing, "", match.group(1))
+        elif not match.group(1):
+            yield from values.word(source, match.end(), "")
+
+
+def standard_input(source: Source) -> Iterator[Span]:
+    """`echo x | docker login --password-stdin`, `echo x > /etc/app/token`, and the same with `<<`."""
+    text = source.text
+    for match in _ECHO.finditer(text):
+        yield from _fed(source, match.span(_string_group(match)), match.group("sink"))
+    for match in _HERE_STRING.finditer(text):
+        yield from _fed(source, match.span(_string_group(match)), source.line_before(match.start()))
+    for match in _HERE_DOCUMENT.finditer(text):
+        yield from _fed(source, match.span(3), source.line_before(match.start()) + match.group(2))
+
+
+def _string_group(match: re.Match[str]) -> str:
+    return next(name for name in ("double", "single", "bare") if match.group(name))
+
+
+def _fed(source: Source, span: tuple[int, int], command: str) -> Iterator[Span]:
+    start, end = span
+    value = source.text[start:end]
+    if "chpasswd" in command:
+        yield from values.judged(source, start + value.find(":") + 1, end, "")
+    elif _READS_PASSWORD.search(command) or (_writes_secret_file(command) and is_bare_secret(value)):
+        yield from values.judged(source, start, end, "")
+
+
+def _writes_secret_file(command: str) -> bool:
+    return any(names_secret_file(path) for path in _REDIRECTION.findall(command))
+
+
+def is_bare_secret(content: str) -> bool:
+    """Whether a secret file's content is the secret itself, not settings that the other rules read."""
+    return len(content.split()) == 1 and "=" not in content.strip().rstrip("=") and is_literal(content)
+
+
+def written_files(source: Source) -> Iterator[Span]:
+    """A `write_files` item whose path names a secret and whose content is one word."""
+    text = source.text
+    for match in _WRITTEN_PATH.finditer(text):
+        if not names_secret_file(match.group(2)):
+            continue
+        dash = "\n" + " " * (len(match.group(1)) - 2) + "- "
+        first = text.rfind(dash, max(0, match.start() - 4096), match.end())
+        last = text.find(dash, match.end(), match.end() + 4096)
+        content = _CONTENT.search(text, max(first, match.start() - 4096, 0), last if last > 0 else match.end() + 4096)
+        if content and is_bare_secret(content.group(1)) and content.group(1)[0] not in "|>":
+            yield Span(*content.span(1))
+
+
+def account_lists(source: Source) -> Iterator[Span]:
+    """The `user:password` lines of chpasswd, as a command or as cloud-init's module, and those of `.pgpass`."""
+    text = source.text
+    last = 0
+    for match in _CHPASSWD.finditer(text):
+        if match.start() < last:
+            continue
+        if match.group(1) is None:
+            last = source.line_end(match.end())
+            while line := _ACCOUNT_LINE.match(text, last + 1):
+                last = line.end()
+        else:
+            last = values.block(source, match.end(), len(match.group(1)))[1]
+        for line in _ACCOUNT_LINE.finditer(text, match.end(), last):
+            yield from values.judged(source, *line.span(1), "")
+    for match in _PGPASS.finditer(text):
+        yield from values.judged(source, *match.span(1), "")

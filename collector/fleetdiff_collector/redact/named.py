@@ -1,0 +1,135 @@
+"""Secrets that a name gives away: assignments, flags, headers, query parameters and fields."""
+
+from __future__ import annotations
+
+import re
+from typing import Iterator
+
+from fleetdiff_collector.redact import values
+from fleetdiff_collector.redact.names import Secrecy, secrecy
+from fleetdiff_collector.redact.source import DATA, Source, Span
+
+_NAME = r"(?<![\w.-])(?P<name>[\w.-]{2,120})"
+_ASSIGNMENT = re.compile(
+    _NAME + r"""(?P<close>\\{0,3}["']\]?)?(?P<separator>[ \t]{0,40}(?:=>|:=|[?+]?=(?!=)|:-(?=\w)|:(?!:))[ \t]*)"""
+)
+_FLAG = re.compile(
+    r"""(?<![\w.-])(?P<name>--?[A-Za-z][\w.-]{1,120})"""
+    r"""(?:["']?,\s{0,80}|["']?\r?\n[ \t]*- +|["']?[ \t]+(?:\\\r?\n[ \t]*)?)(?=[^\s<>|&;=-])(?!["']-)"""
+)
+_DIRECTIVE = re.compile(
+    r"(?:^[ \t]*(?:(?:ENV|setenv|set)[ \t]+)?|\b(?:set|login[ \t]+\S{1,200})[ \t]+)(?P<name>[A-Za-z_][\w.-]{2,120})"
+    r"""[ \t]+(?=(?:[^\s"'=:]\S{0,4096}|"[^"\n]{1,4096}"|'[^'\n]{1,4096}');?[ \t]*(?:\r?$|--|&&))""",
+    re.M,
+)
+_PAIR = re.compile(
+    r"""\b(?:[Nn]ame|[Kk]ey)["']?[ \t]*[:=][ \t]*["']?(?P<name>[\w./-]{2,120})["']?"""
+    r""",?\s{1,80}?["']?[Vv]alue["']?[ \t]*[:=][ \t]*"""
+    r"""|"(?:[Nn]ame|[Kk]ey)":"(?P<packed>[\w./-]{2,120})","[Vv]alue":"""
+)
+_ELEMENT = re.compile(r"<(?P<name>[\w.:-]{2,120})>(?P<value>[^<]{1,4096})</")
+_STATEMENT_START = re.compile(r"""[ \t]*(?:#[ \t]*)?(?:- +)*(?:(?:export|local|readonly|declare -\w+)[ \t]+)?["']?""")
+_YAML_PROPERTIES = re.compile(r"(?:(?:&[\w-]+|!![a-z]+)[ \t]+)*")
+_YAML_BLOCK = re.compile(r"[|>][-+0-9]{0,2}[ \t]*(?:#.*)?\r?$", re.M)
+_NOTHING_MORE = re.compile(r"(?:#.*)?\r?$", re.M)
+_YAML_REFERENCE = re.compile(r"\*[a-z_-]+\r?$|![A-Za-z]+ ", re.M)
+_ENCLOSED = {quote: re.compile(rf"[^\n=;&\\{quote}]{{1,256}}=*(?={quote})") for quote in "\"'"}
+_SIGNATURES = ("sig", "signature", "-signature", "hmac")
+
+
+def assignments(source: Source) -> Iterator[Span]:
+    """`NAME=value`, `name: value`, `"name": "value"`, `--name=value` and `?name=value`."""
+    text = source.text
+    done = 0
+    for match in _ASSIGNMENT.finditer(text):
+        name, start = match.group("name"), match.start()
+        if start < done:
+            continue
+        before = text[start - 1 : start]
+        if match.group("separator") == "=" and (before in ("?", "&") or text.endswith("&amp;", 0, start)):
+            signs = name.lower().endswith(_SIGNATURES)
+            spans = list(values.word(source, match.end(), "" if signs else name, query=True))
+        elif secrecy(name) or name.lower().endswith("id"):
+            spans = list(_assigned(source, match))
+        else:
+            continue
+        yield from spans
+        done = max((span.end for span in spans), default=done)
+
+
+def _assigned(source: Source, match: re.Match[str]) -> Iterator[Span]:
+    text = source.text
+    name, separator, start = match.group("name"), match.group("separator"), match.end()
+    line = source.line_before(match.start())
+    opener = line[-1:] if line[-1:] in _ENCLOSED and not match.group("close") else ""
+    if separator == ":" and line.endswith(("/", ":", "${")):
+        return  # an image's tag, a part of an ARN or of a URL, `${TOKEN:?}`
+    if name.startswith("-") and separator.startswith("= "):
+        return  # an empty flag
+    if opener:  # Environment="PASSWORD=two words", -H "Authorization: Bearer x"
+        enclosed = None if name.startswith("-") else _ENCLOSED[opener].match(text, start)
+        if enclosed and not text.startswith(("'", '"'), start):
+            yield from values.judged(source, start, enclosed.end(), name, opener)
+        elif not text.startswith(opener, start):
+            yield from values.word(source, start, name)
+        return
+    is_data = source.context(start) == DATA
+    is_statement = is_data and not name.startswith("-") and bool(_STATEMENT_START.fullmatch(line))
+    if text.startswith(("[", "{"), start) and not text.startswith("{{", start) and separator != "=":
+        if secrecy(name) == Secrecy.ALWAYS and not name.lower().endswith("authorization"):
+            yield from values.items(source, start, name)
+    elif is_statement and separator.strip() == ":" and not _is_json_member(source, match):
+        yield from _yaml_value(source, start, len(line.rstrip("\"'")), name)
+    elif is_statement and "=" in separator and (separator != "=" or _is_phrase(source, start, name)):
+        yield from values.rest_of_line(source, start, name, needs_quotes=True)
+    else:
+        for span in values.word(source, start, name, whole=is_statement and separator == "="):
+            quoted = text[span.start - 1] in "\"'" or span.start != start
+            yield span._replace(needs_quotes=True) if match.group("close") == '"' and not quoted else span
+
+
+def _is_json_member(source: Source, match: re.Match[str]) -> bool:
+    return match.group("close") == '"' and source.text[match.end() : match.end() + 1].isdigit()
+
+
+def _is_phrase(source: Source, start: int, name: str) -> bool:
+    """`db.password=two words` in a properties file, unlike `PGPASSWORD=x psql` or `token=x other=y`."""
+    return not name.isupper() and "=" not in source.text[start : source.line_end(start)].rstrip("=\r")
+
+
+def _yaml_value(source: Source, start: int, indent: int, name: str) -> Iterator[Span]:
+    text = source.text
+    properties = _YAML_PROPERTIES.match(text, start)
+    start = properties.end() if properties else start
+    if _YAML_BLOCK.match(text, start):
+        yield from values.judged(source, *values.block(source, start, indent), name)
+    elif _NOTHING_MORE.match(text, start):
+        if secrecy(name) == Secrecy.ALWAYS and not name.lower().endswith("authorization"):
+            first, last = values.block(source, start, indent)
+            yield from values.leaves(source, first, last, name)
+    elif not _YAML_REFERENCE.match(text, start):
+        yield from values.rest_of_line(source, start, name, needs_quotes=False)
+
+
+def separated(source: Source) -> Iterator[Span]:
+    """`--name value`, `name value` alone on a line, and `name:` with `value:` in a list of variables."""
+    for pattern in (_FLAG, _DIRECTIVE, _PAIR):
+        done = 0
+        for match in pattern.finditer(source.text):
+            name = match.group("name") or match.group("packed")
+            if match.start() < done or (pattern is _DIRECTIVE and not _is_directive(name)):
+                continue
+            if secrecy(name) or name.lower().endswith("id"):
+                for span in values.word(source, match.end(), name):
+                    done = span.end
+                    yield span
+
+
+def _is_directive(name: str) -> bool:
+    return name not in ("passwd", "chpasswd", "htpasswd", "gpasswd") and not name.endswith(".sh")  # commands
+
+
+def elements(source: Source) -> Iterator[Span]:
+    """`<password>value</password>`."""
+    for match in _ELEMENT.finditer(source.text):
+        yield from values.judged(source, *match.span("value"), match.group("name"))

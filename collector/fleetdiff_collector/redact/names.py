@@ -1,0 +1,142 @@
+"""Judges whether a name announces a secret, and whether the value beside it really is one."""
+
+from __future__ import annotations
+
+import re
+from enum import IntEnum
+from functools import lru_cache
+
+MARK = re.compile(r"<redacted(?::[0-9a-f]+)?>")
+NAME_HINTS = "pass|pw|secret|token|key|auth|cred|sig|psk|cookie|salt|bearer|jwt|encrypt|code|pat(?![a-z])"
+
+
+class Secrecy(IntEnum):
+    NONE = 0
+    IF_RANDOM = 1  # `key`, `auth`: as often a label's name or a mode as a secret
+    ALWAYS = 2
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_SECRET_ENDINGS = ("password", "passwd", "passphrase", "passcode", "secret", "token", "credential", "apikey")
+_SECRET_LAST_WORDS = _words("pass pwd pw psk authorization cookie sshpass dbpass requirepass masterauth rootpw bindpw")
+_DOUBTFUL_WORDS = _words("key keys auth salt pat jwt bearer encrypt code")
+_KINDS_OF_SECRET_KEY = _words(
+    "access account activation admin api app application auth certificate client customer deploy enc encryption "
+    "fastopen gossip hmac integration licence license master preshared private routing rss secret session shared "
+    "signing subscription unseal write"
+)
+_KINDS_OF_PUBLIC_KEY = _words("public pub gpg pgp recv authorized host kms cache object s3 tag label topology")
+_FORMS = _words("b64 base64 data value hash hex string plain text raw")
+# After a secret word, these say that the value is about the secret: `token_ttl`, `--password-file`.
+_DESCRIPTORS = _words(
+    "age algorithm arn audience audiences auth authentication backend bin cache command cmd config count days dir "
+    "directory driver duration enable enabled endpoint env expiration expire expires expiry fd field file filename "
+    "files format header helper helpers host id ids image interval issuer kind label len length lifetime limit "
+    "location manager max method min mode mount name names namespace param parameter path policy port process prompt "
+    "provider providers ref region required retries role seconds server service sha256 size socket source stdin store "
+    "strategy target timeout ttl type uri url user username version webhook"
+)
+_SETTINGS = _words(
+    "true false yes no on off none null nil ~ always never auto default optional required enabled disabled "
+    "random prompt ask unset"
+)
+_WORD = re.compile(r"[A-Z]?[a-z]+(?:64|256)?|[A-Z]+(?![a-z])(?:64|256)?")
+_VARIABLE = re.compile(r"\\?\$(?:\{[^{}]*\}|[A-Z_][A-Z0-9_]*(?![a-z])|[0-9@*](?!\w))|%\w+%|%[a-zA-Z](?!\w)")
+_ANY_VARIABLE = re.compile(r"\\?\$[A-Za-z_]\w*")
+_COMPUTED = re.compile(r"\\?\$\(|\\?`|\$?\{\{|\{%|<%|\$\{[^}]*\Z")
+_PATH = re.compile(r"(?:[\w.-]+:|[-@])?(?:~|\.\.?|\$\{?\w+\}?|%\w)?/[a-z.$][\w.${}-]*(?:/[\w.@:*${}%-]*)*")
+_PLAIN = re.compile(
+    r"""[a-z][a-z0-9+.-]*://\S*                       # a URL's own secrets have their own rules
+      | arn:aws\S*
+      | (?:sha\d+|md5)[:-][\w+/=]+
+      | v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?
+      | \d{1,3} | (?:\d+(?:ms|[smhd])){1,3}
+      | [\w./-]+\.(?:key|pem|crt|pub|gpg|asc|json|ya?ml|conf|txt|p12|service|socket|target)
+      | (?:files|compat|sss)(?:\s.*)?                 # nsswitch.conf's `passwd:`
+      | \W{1,3}
+    """,
+    re.X,
+)
+_CREDENTIAL_BY_NAME = re.compile(r"(?:Load|Import|Condition|Assert)Credential")  # systemd's
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
+_OPAQUE = re.compile(r"[\w+/=.:~-]{12,}")
+_RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
+
+
+@lru_cache(maxsize=4096)
+def secrecy(name: str) -> Secrecy:
+    """`DB_PASSWORD`, `apiKey` and `--join-token` announce secrets; `token_ttl` and `tlsPrivateKeyFile` do not."""
+    words = [word.lower() for word in _WORD.findall(name)]
+    while len(words) > 1 and words[-1] in _FORMS:
+        words.pop()
+    if not words or words[-1] == "nopasswd" or _CREDENTIAL_BY_NAME.match(name):
+        return Secrecy.NONE
+    if words[-1] in _SECRET_LAST_WORDS:
+        return Secrecy.ALWAYS
+    for index in reversed(range(len(words))):
+        word, before = words[index], words[index - 1] if index else ""
+        if word in _DESCRIPTORS and not (word == "auth" and index == len(words) - 1):
+            return Secrecy.NONE
+        if word.rstrip("s").endswith(_SECRET_ENDINGS):
+            return Secrecy.ALWAYS
+        if word.endswith("key") and (word[:-3] or before) in _KINDS_OF_SECRET_KEY:
+            return Secrecy.ALWAYS
+    if words[-1] in _DOUBTFUL_WORDS and _KINDS_OF_PUBLIC_KEY.isdisjoint(words):
+        return Secrecy.IF_RANDOM
+    return Secrecy.NONE
+
+
+def describes(name: str) -> bool:
+    """Whether a field under `credentials:` is about the secret, as `name` and `username` are."""
+    words = _WORD.findall(name)
+    return bool(words) and words[-1].lower() in _DESCRIPTORS | {"key"} and secrecy(name) != Secrecy.ALWAYS
+
+
+def names_secret_file(path: str) -> bool:
+    """`/etc/app/token`, `db_password.txt`, `/run/secrets/db`, `license.key`."""
+    *folders, name = path.split("/")
+    return secrecy(name) == Secrecy.ALWAYS or name.endswith((".key", "_key", "-key")) or "secrets" in folders[-1:]
+
+
+def is_secret(name: str, value: str, *, expands: bool = False) -> bool:
+    """Whether `value`, given to `name`, must be hidden. `expands` says that a shell would expand `$lower_case`."""
+    level = secrecy(name)
+    if level == Secrecy.NONE:
+        # Vault's secret id is a secret; AWS's is the name of one.
+        return name.lower().replace("-", "_").endswith(("secret_id", "secretid")) and bool(_UUID.fullmatch(value))
+    return (level == Secrecy.ALWAYS or looks_random(value)) and is_literal(value, expands=expands)
+
+
+def is_literal(value: str, *, expands: bool = False) -> bool:
+    """False for what only points at a secret (a variable, a command, a path, a URL), a switch, or a mark."""
+    value = value.strip()
+    if not value or value.lower() in _SETTINGS or MARK.search(value) or _COMPUTED.match(value):
+        return False
+    if len(value) > 1024:
+        return True
+    if _PLAIN.fullmatch(value) or (_PATH.fullmatch(value) and not (value[0] == "/" and _is_scrambled(value))):
+        return False
+    rest = _VARIABLE.sub("", value)
+    if expands:
+        rest = _ANY_VARIABLE.sub("", rest)
+    return rest == value or sum(character.isalnum() for character in rest) >= 4
+
+
+def looks_random(value: str) -> bool:
+    return bool(_OPAQUE.fullmatch(value)) and _mean_run(value) < 3.2
+
+
+def _is_scrambled(path: str) -> bool:
+    """A base64 secret may begin with a slash."""
+    return len(path) >= 16 and _mean_run(path) < 2.6 and sum(character.isupper() for character in path) >= 4
+
+
+def _mean_run(value: str) -> float:
+    """Words are long runs of one kind of character; random text changes kind every second or third."""
+    runs = _RUN.findall(value)
+    if len(value) >= 32 and not value.lower().strip("0123456789abcdef-"):
+        return 1.0
+    return sum(map(len, runs)) / len(runs) if runs else float("inf")

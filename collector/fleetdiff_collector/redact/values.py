@@ -1,0 +1,155 @@
+"""Finds where the value that starts at a position ends, in the quoting of shells, JSON, YAML and TOML."""
+
+from __future__ import annotations
+
+import re
+from typing import Iterator
+
+from fleetdiff_collector.redact.names import describes, is_literal, is_secret
+from fleetdiff_collector.redact.source import BARE, Source, Span
+
+# A word is first judged on this many characters, so that a long line of harmless words costs linear time.
+_GLANCE = 256
+_OPENING = re.compile(r"""\$?(\"\"\"|'''|\\{0,3}["'])""")
+_STRING_BODIES = {
+    '"': re.compile(r'(?:[^"\\]+|\\.)*', re.S),
+    "'": re.compile(r"(?:[^']+|''(?=\w)|'\\''|'\"'\"')*"),
+}
+_SHELL_WORD = re.compile(r"""(?:\$\{[^{}\s]*\}|\$\(|[^\s"'\\;&|<>()]|\\[^\s"']|(?<=\w)(?:"\w[^\s"]*"|'\w[^\s']*'))*""")
+_QUERY_VALUE = re.compile(r"""[^\s"'\\&#;)]*""")
+# Elsewhere, punctuation belongs to the word unless it plainly separates two things.
+_LOOSE_WORD = re.compile(
+    r"""(?:\$\{[^{}\s]*\}|[^\s"'\\;&|,)\]}]|\\[^\s"'nrt\\]|[;&|,)\]}](?![\s"'\\;&|,)\]}]|$|[\w.-]{1,40}[=:]))*"""
+)
+_WHOLE_WORD = re.compile(r"""(?:[^\s"']|["'](?=\w))*""")
+_SCHEME = re.compile(r"(?:bearer|basic|token|digest|apikey|splunk)[ \t]+(?=\S)", re.I)
+_LITERAL_IN_EXPANSION = re.compile(
+    r"""\$\{\w+:?[-=]["']?([^{}"'\n]{1,256})["']?\}|\$\((?:echo|printf)(?: -n)? ["']?([^\s"'|)]{1,4096})["']? ?[|)]"""
+)
+_COMMENT = re.compile(r"[ \t]#")
+_LEAF = re.compile(r"""[ \t]*(?:- +)*(?:["']?([\w./-]+)["']?:(?:[ \t]+|\r?$))?""", re.M)
+_ITEM = re.compile(r"""\s*,?\s*(?:["']?([\w./-]+)["']?[ \t]*(?::\s|:(?=["'])|=)\s*)?""")
+_FLOW_WORD = re.compile(r"[^\s,\[\]{}]*")
+
+
+def word(source: Source, start: int, name: str, *, query: bool = False, whole: bool = False) -> Iterator[Span]:
+    """One quoted string or one word. `whole` says that it is all that a line assigns."""
+    text = source.text
+    opening = _OPENING.match(text, start)
+    if opening:
+        if not query:
+            yield from _quoted(source, opening.end(), opening.group(1), name)
+        return
+    if scheme := _SCHEME.match(text, start):
+        start = scheme.end()
+    if query:
+        pattern = _QUERY_VALUE
+    elif source.context(start) == BARE:
+        pattern = _SHELL_WORD
+    else:
+        pattern = _WHOLE_WORD if whole else _LOOSE_WORD
+    if text.startswith("<redacted", start):
+        return
+    for span in judged(source, start, _end(pattern, text, start, start + _GLANCE), name):
+        if span.start == start:
+            yield Span(start, _end(pattern, text, start, len(text)), whole)
+        else:
+            yield span
+
+
+def rest_of_line(source: Source, start: int, name: str, *, needs_quotes: bool) -> Iterator[Span]:
+    """A value that may hold spaces without quotes, as in YAML and INI files."""
+    if _OPENING.match(source.text, start):
+        yield from word(source, start, name)
+        return
+    value = _COMMENT.split(source.text[start : source.line_end(start)], maxsplit=1)[0].rstrip()
+    for span in judged(source, start, start + len(value), name):
+        yield span._replace(needs_quotes=needs_quotes and span.start == start)
+
+
+def block(source: Source, start: int, indent: int) -> tuple[int, int]:
+    """The extent of the lines after `start` that are indented past `indent`, or are list items at it."""
+    text = source.text
+    first = last = position = source.line_end(start)
+    while position < len(text):
+        end = source.line_end(position + 1)
+        line = text[position + 1 : end].rstrip()
+        depth = len(line) - len(line.lstrip())
+        if line:
+            if depth < indent or (depth == indent and not line.startswith("- ", depth)):
+                break
+            if first == last:
+                first = position + 1 + depth
+            last = position + 1 + len(line)
+        position = end
+    return first, last
+
+
+def leaves(source: Source, start: int, end: int, name: str) -> Iterator[Span]:
+    """The scalars of a YAML block that stands under a secret's name."""
+    while start < end:
+        leaf = _LEAF.match(source.text, start)
+        assert leaf is not None  # every part of the pattern is optional
+        start = leaf.end()
+        if not describes(leaf.group(1) or ""):
+            if source.text.startswith(("|", ">"), start):
+                first, start = block(source, start, len(source.line_before(max(leaf.start(1), leaf.start()))))
+                yield from judged(source, first, start, name)
+            elif not source.text.startswith(("#", "[", "{", "&", "*", "!"), start):
+                yield from rest_of_line(source, start, name, needs_quotes=False)
+        start = source.line_end(start) + 1
+
+
+def items(source: Source, start: int, name: str) -> Iterator[Span]:
+    """The scalars of a bracketed list or table that stands under a secret's name, up to the first nested one."""
+    text = source.text
+    position = start + 1
+    while item := _ITEM.match(text, position):
+        quote = text[item.end() : item.end() + 1]
+        if quote in _STRING_BODIES:
+            first = item.end() + 1
+            last = _end(_STRING_BODIES[quote], text, first, len(text))
+            position = last + 1
+        else:
+            first = item.end()
+            position = last = _end(_FLOW_WORD, text, first, len(text))
+            if first == last:
+                return
+        if not describes(item.group(1) or ""):
+            for span in judged(source, first, last, name):
+                yield span._replace(needs_quotes=span.start == item.end())
+
+
+def judged(source: Source, start: int, end: int, name: str, quote: str = "") -> Iterator[Span]:
+    """The part of a value that is secret: all of it, what follows `Bearer`, a variable's default, or nothing."""
+    text = source.text
+    if scheme := _SCHEME.match(text, start, end):
+        start = scheme.end()
+    if inner := _LITERAL_IN_EXPANSION.match(text, start):
+        start, end = inner.span(inner.lastindex or 0)
+    elif quote != "'" and (command := text.find("$(", start + 2, end)) > 0:
+        end = command
+    value = text[start:end]
+    expands = quote != "'" and (source.is_script or not any(character.isdigit() for character in value))
+    if is_secret(name, value, expands=expands) if name else is_literal(value, expands=expands):
+        yield Span(start, end)
+
+
+def _quoted(source: Source, start: int, quote: str, name: str) -> Iterator[Span]:
+    text = source.text
+    if quote in _STRING_BODIES:
+        if source.is_script and source.context(start) == BARE:
+            return  # the quote closes a string, as in `read -p "Password: " x`
+        end = _end(_STRING_BODIES[quote], text, start, len(text))
+    else:
+        end = text.find(quote, start, start + 16384)
+    if end < 0 or end == len(text):
+        end = _end(_WHOLE_WORD, text, start, len(text))  # never closed
+    elif text[start:end][:1].isspace() and len(quote) == 1 and source.line_before(start - 1).count(quote) % 2:
+        return
+    yield from judged(source, start, end, name, quote)
+
+
+def _end(pattern: re.Pattern[str], text: str, start: int, limit: int) -> int:
+    match = pattern.match(text, start, limit)
+    return match.end() if match else start
