@@ -1,0 +1,124 @@
+"""Staged rollouts: some zones go first, and until the deadline that is no drift, unless it shows symptoms."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from fleetdiff.compare.config import matches
+from fleetdiff.compare.report import Finding, Report
+from fleetdiff.facts.node import Node
+from fleetdiff.gate.fields import Name, Request, Time, Word, Words, spoken
+from fleetdiff.gate.findings import DANGERS, dangers_under, own_facts, ranked, unfolded
+
+Groups = Mapping[str, Sequence[Node]]
+
+SET_AT_LAUNCH = ["image.*", "bootstrap.*"]
+
+
+class RolloutSpec(Request):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "name": "march-image",
+                    "environment": "train",
+                    "first": ["us-east-1a"],
+                    "deadline": "2036-03-09T00:00:00Z",
+                }
+            ]
+        }
+    )
+
+    name: Name
+    environment: Word
+    first: Words = Field(min_length=1, description="The zones, clusters or groups that go first.")
+    deadline: Time = Field(description="From then on, what still differs is drift.")
+    facts: Words = Field(default=SET_AT_LAUNCH, min_length=1, description="Globs of the facts that are changing.")
+    reason: str = Field(default="", max_length=2000)
+    starts_at: Time | None = Field(default=None, description="The service sets it when the rollout is declared.")
+
+
+class Rollout(RolloutSpec):
+    model_config = ConfigDict(extra="ignore")
+
+    author: str = Field(default="", max_length=200)
+    source: Literal["api", "file"] = "api"
+
+
+def groups_named(names: Sequence[str], groups: Groups) -> set[str]:
+    """The groups that have one of these as their name, zone or cluster."""
+    return {
+        group
+        for group, nodes in groups.items()
+        if group in names
+        or (nodes and any(nodes[0].labels.get(label) in names for label in ("zone", "zone_id", "cluster")))
+    }
+
+
+def apply_rollouts(report: Report, rollouts: Sequence[Rollout], fleet: Mapping[str, Groups], now: datetime) -> Report:
+    """`fleet` holds each environment's nodes by group. The verdicts are left for the caller to work out."""
+    running = [rollout for rollout in rollouts if now < rollout.deadline]
+    if not running:
+        return report
+    dangers = [each for each in unfolded(report.findings) if each.kind in DANGERS]
+    findings = []
+    for finding in report.findings:
+        groups = fleet.get(finding.environment, {})
+        rollout = next((each for each in running if _explains(each, finding, groups, dangers)), None)
+        findings.append(_staged(finding, rollout) if rollout else finding)
+    return report.model_copy(update={"findings": ranked(findings)})
+
+
+def _explains(rollout: Rollout, finding: Finding, groups: Groups, dangers: Sequence[Finding]) -> bool:
+    if finding.environment != rollout.environment or finding.kind not in ("drift", "outlier") or not finding.facts:
+        return False
+    # What differs on the same nodes came with the new launches; only the cause has to be the declared one.
+    causes = [fact for fact in own_facts(finding) if fact.role == "cause"]
+    launched = all(matches(fact.key, SET_AT_LAUNCH) for fact in causes)
+    if not all(matches(fact.key, rollout.facts) for fact in (causes if launched else own_facts(finding))):
+        return False
+    if dangers_under(finding) or any(fact.role == "symptom" for fact in finding.facts):
+        return False
+    first = groups_named(rollout.first, groups)
+    if first & set(finding.groups):
+        ahead = set(finding.members)
+        if finding.kind == "outlier" and not first >= set(finding.groups):
+            return False
+    elif first and finding.kind == "drift":
+        ahead = _ahead_of_laggards(finding, groups)
+        followers = [node for group, nodes in groups.items() if group not in first for node in nodes]
+        if launched and any(node.id in ahead and _predates(node, rollout) for node in followers):
+            return False  # the others had this value before the rollout began, so it is the odd group that moved
+    else:
+        return False
+    return not any(
+        danger.environment == finding.environment and danger.members and danger.members <= ahead for danger in dangers
+    )
+
+
+def _ahead_of_laggards(finding: Finding, groups: Groups) -> set[str]:
+    """Once most zones have the new value, the finding names those that lack it."""
+    nodes = [node for members in groups.values() for node in members]
+    pools = {node.labels.get("pool") for node in nodes if node.id in finding.members}
+    return {node.id for node in nodes if node.id not in finding.members and node.labels.get("pool") in pools}
+
+
+def _predates(node: Node, rollout: Rollout) -> bool:
+    return bool(rollout.starts_at and node.launched_at and node.launched_at < rollout.starts_at)
+
+
+def _staged(finding: Finding, rollout: Rollout) -> Finding:
+    note = (
+        f"Part of the staged rollout {rollout.name}: {', '.join(rollout.first)} first, "
+        f"the rest by {spoken(rollout.deadline)}."
+    )
+    return finding.model_copy(
+        update={
+            "kind": "rollout",
+            "severity": "info",
+            "summary": f"{note} {finding.summary}".strip(),
+            "advice": [f"Finish the rollout by {spoken(rollout.deadline)}; after that this is drift."],
+        }
+    )

@@ -1,0 +1,198 @@
+"""Waivers: a finding or some facts are accepted, for the values that they have now, until a time."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+
+from fleetdiff.compare.config import Text, matches
+from fleetdiff.compare.report import Fact, Finding, Report, Severity, Waived, judged
+from fleetdiff.files import InputError
+from fleetdiff.gate.fields import Prose, Request, Time, Word, Words, spoken
+from fleetdiff.gate.findings import DANGERS, DIFFERENCES, dangers_under, own_facts, ranked, unfolded
+
+ABSENT = "<absent>"  # TOML has no null
+_SHORTEST_PREFIX = 4
+
+
+def _by_key(values: Any) -> Any:
+    return {"*": values} if isinstance(values, list) else values
+
+
+class WaiverSpec(Request):
+    """Give `finding` or `facts`. The values that they have now are recorded, unless you give others."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "facts": ["sysctl.net.core.somaxconn"],
+                    "environment": "train",
+                    "reason": "Load test in us-east-1c",
+                    "expires_at": "2036-04-01T00:00:00Z",
+                }
+            ]
+        }
+    )
+
+    finding: Word | None = Field(default=None, description="A finding's id.")
+    facts: Words = Field(default=[], description="Globs of fact keys. They waive differences, never hazards.")
+    environment: Word | None = Field(default=None, description="Null for every environment.")
+    reason: Prose
+    author: str = Field(default="", max_length=200, description="By default, the name of the token.")
+    expires_at: Time
+    values: Annotated[dict[str, list[Text]], BeforeValidator(_by_key)] = Field(
+        default={}, description=f"With `facts`: every value that each key may have; `{ABSENT}` for none."
+    )
+    fingerprint: Word | None = Field(default=None, description="With `finding`: its fingerprint when waived.")
+    any_value: bool = Field(default=False, description="Keep covering it when the values change.")
+    groups: Words = Field(default=[], description="If given, the finding is back once another group has it.")
+    folded: Words = Field(default=[], description="Ids of the hazards under a waived hazard that are waived with it.")
+
+    @model_validator(mode="after")
+    def _has_one_subject(self) -> Self:
+        if bool(self.finding) == bool(self.facts):
+            raise ValueError("a waiver names either a finding or facts")
+        if (self.finding and self.values) or (self.facts and self.fingerprint):
+            raise ValueError("`values` goes with `facts`, and `fingerprint` with `finding`")
+        if self.any_value and (self.values or self.fingerprint):
+            raise ValueError("any_value leaves no use for `values` or `fingerprint`")
+        return self
+
+    @property
+    def says_which_values(self) -> bool:
+        return bool(self.values or self.fingerprint or self.any_value)
+
+    @property
+    def subject(self) -> str:
+        return f"finding {self.finding}" if self.finding else ", ".join(self.facts)
+
+
+class Waiver(WaiverSpec):
+    model_config = ConfigDict(extra="ignore")
+
+    id: Word
+    source: Literal["api", "file"] = "api"
+    title: str = Field(default="", description="The title of the finding that it was given for.")
+    created_at: Time | None = None
+    revoked_at: Time | None = None
+
+    def state(self, now: datetime) -> Literal["active", "expired", "revoked"]:
+        if self.revoked_at:
+            return "revoked"
+        return "active" if now < self.expires_at else "expired"
+
+
+def given_for(spec: WaiverSpec, report: Report, now: datetime) -> tuple[WaiverSpec, str]:
+    """The waiver with today's values written into it, and the title of what it covers."""
+    if spec.expires_at <= now:
+        raise InputError(f"the expiry, {spec.expires_at.isoformat()}, has passed: it is now {spoken(now)}")
+    findings = [each for each in unfolded(report.findings) if spec.environment in (None, each.environment)]
+    return _for_finding(spec, spec.finding, findings) if spec.finding else _for_facts(spec, findings)
+
+
+def _for_finding(spec: WaiverSpec, wanted: str, findings: Sequence[Finding]) -> tuple[WaiverSpec, str]:
+    found = {
+        each.id: each
+        for each in findings
+        if each.id == wanted or (len(wanted) >= _SHORTEST_PREFIX and each.id.startswith(wanted))
+    }
+    if not found and spec.says_which_values:
+        return spec, ""
+    if len(found) != 1:
+        raise InputError(f"{'several findings start with' if found else 'no open finding has the id'} {wanted!r}")
+    [finding] = found.values()
+    update: dict[str, Any] = {"finding": finding.id, "environment": finding.environment}
+    if not spec.says_which_values:
+        update |= {"fingerprint": finding.fingerprint} if finding.fingerprint else {"any_value": True}
+    if finding.kind in DANGERS:
+        update["groups"] = spec.groups or finding.groups
+        update["folded"] = spec.folded or [each.id for each in dangers_under(finding)]
+    return spec.model_copy(update=update), finding.title
+
+
+def _for_facts(spec: WaiverSpec, findings: Sequence[Finding]) -> tuple[WaiverSpec, str]:
+    values: dict[str, list[str]] = {}
+    title = ""
+    for finding in findings:
+        for fact in own_facts(finding) if finding.kind in DIFFERENCES else ():
+            if matches(fact.key, spec.facts):
+                values[fact.key] = sorted({*values.get(fact.key, ()), *_values_of(fact)})
+                title = title or finding.title
+    if spec.says_which_values:
+        return spec, title
+    if not values:
+        raise InputError(
+            f"no open difference is caused by {spec.subject}; to waive one that is still to come, "
+            "give its values, or accept any value"
+        )
+    return spec.model_copy(update={"values": values}), title
+
+
+def apply_waivers(
+    report: Report, waivers: Iterable[Waiver], fail_on: Severity = "warning", *, now: datetime | None = None
+) -> Report:
+    """Marks what is waived, lifts out what a waiver would hide, and judges again. Expiry goes by `now` or `as_of`."""
+    active = [waiver for waiver in waivers if waiver.state(now or report.as_of) == "active"]
+    if active:
+        findings = [each for finding in report.findings for each in _applied(finding, active)]
+        report = report.model_copy(update={"findings": ranked(findings)})
+    return judged(report, fail_on)
+
+
+def _applied(finding: Finding, waivers: Sequence[Waiver]) -> Iterator[Finding]:
+    waiver = _covering(finding, waivers)
+    if waiver is None:
+        folded = [each for child in finding.folded for each in _applied(child, waivers)]
+        yield finding.model_copy(update={"folded": folded}) if folded else finding
+        return
+    mark = Waived(id=waiver.id, reason=waiver.reason, author=waiver.author, expires_at=waiver.expires_at)
+    with_it = waiver.folded if finding.kind in DANGERS else []
+    lifted: list[Finding] = []
+    yield _waived(finding, mark, with_it, lifted)
+    for danger in lifted:
+        yield from _applied(danger, waivers)
+
+
+def _waived(finding: Finding, mark: Waived, with_it: Sequence[str], lifted: list[Finding]) -> Finding:
+    kept = []
+    for child in finding.folded:
+        if child.kind in DANGERS and child.id not in with_it:
+            lifted.append(child)
+        else:
+            kept.append(_waived(child, mark, with_it, lifted))
+    return finding.model_copy(update={"waiver": mark, "folded": kept})
+
+
+def _covering(finding: Finding, waivers: Sequence[Waiver]) -> Waiver | None:
+    near = [
+        waiver
+        for waiver in waivers
+        if waiver.environment in (None, finding.environment)
+        and (not waiver.groups or set(finding.groups) <= set(waiver.groups))
+    ]
+    for waiver in near:
+        if waiver.finding == finding.id and (waiver.any_value or waiver.fingerprint == finding.fingerprint):
+            return waiver
+    if finding.kind not in DIFFERENCES:
+        return None
+    # Unrelated changes can share a finding. It is waived only when each of them is.
+    used = []
+    for fact in own_facts(finding):
+        covers = [waiver for waiver in near if _covers(waiver, fact)]
+        if not covers:
+            return None
+        used.append(max(covers, key=lambda waiver: waiver.expires_at))
+    return min(used, key=lambda waiver: waiver.expires_at, default=None)
+
+
+def _covers(waiver: Waiver, fact: Fact) -> bool:
+    if not matches(fact.key, waiver.facts):
+        return False
+    allowed = {value for key, values in waiver.values.items() if matches(fact.key, [key]) for value in values}
+    return waiver.any_value or _values_of(fact) <= allowed
+
+
+def _values_of(fact: Fact) -> set[str]:
+    return {ABSENT if each.value is None else each.value.strip() for each in fact.values}
