@@ -1,0 +1,88 @@
+"""Takes snapshots of one node."""
+
+from __future__ import annotations
+
+import time
+from functools import partial
+from typing import Any
+
+from . import __version__, identity, instance, labels, outgoing
+from .errors import Unreadable
+from .probes import PROBES, custom
+from .redact import Redactor
+from .runner import Outcome, Runner
+from .settings import Settings
+from .state import State
+from .survey import Survey
+from .text import timestamp
+
+RESERVED_NAMES = frozenset({*PROBES, "stalls", "node", "labels", "instance", "launch", "aws", "probes"})
+
+
+class Collector:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._state = State(settings.state_dir if settings.keeps_state else None)
+        self._runner = Runner(settings.root, settings.probe_timeout)
+        self._probes = dict(PROBES)
+        self._node_id = settings.node_id
+
+    def node_id(self) -> str:
+        return self._node_id or self._identify(self._read_instance().value or {})
+
+    def boot_id(self) -> str | None:
+        return self._runner.run("boot", identity.boot_id).value or None
+
+    def start_watching(self) -> None:
+        """Samples the cores from now on; later snapshots hold the section `stalls`."""
+        from .probes.stalls import Watcher  # `snapshot` never needs it.
+
+        if "stalls" not in self._probes and "stalls" not in self.settings.skip:
+            watcher = Watcher(self.settings.root)
+            watcher.start()
+            self._probes["stalls"] = lambda host, survey: watcher.section()
+
+    def snapshot(self, redactor: Redactor) -> dict[str, Any]:
+        """One whole snapshot, redacted and capped. What could not be read is in `unread`."""
+        collected_at = timestamp(time.time())
+        unread: dict[str, str] = {}
+
+        def keep(name: str, outcome: Outcome) -> Any:
+            if outcome.problem:
+                unread[name] = outcome.problem
+            return outcome.value
+
+        cloud = keep("labels", self._read_instance()) or {}
+        node_id = self._node_id or self._identify(cloud)
+        node = keep("node", self._runner.run("node", partial(identity.describe, instance=cloud))) or {}
+        survey = Survey(self.settings, self._state, node_id, node.get("boot_id", ""), cloud)
+        own = keep("probes", self._runner.run("probes", lambda host: custom.find(self.settings, RESERVED_NAMES)))
+        for name, probe in {**self._probes, **(own or {})}.items():
+            if name not in self.settings.skip:
+                section = keep(name, self._runner.run(name, partial(probe, survey=survey)))
+                if section is not None:
+                    survey.sections[name] = section
+
+        found = {**labels.find(cloud, survey.sections, self.settings.tags), **self.settings.labels}
+        snapshot = {
+            "format": 1,
+            "collector": __version__,
+            "collected_at": collected_at,
+            "node": {"id": node_id, **node},
+            "labels": {key: value for key, value in sorted(found.items()) if value},
+            "sections": survey.sections,
+            "unread": unread,
+        }
+        return outgoing.prepare(snapshot, redactor)
+
+    def _read_instance(self) -> Outcome:
+        return self._runner.run(
+            "instance", lambda host: instance.read(host, self._state, identity.boot_id(host), self.settings.tags)
+        )
+
+    def _identify(self, cloud: dict[str, Any]) -> str:
+        outcome = self._runner.run("id", partial(identity.node_id, instance=cloud))
+        if outcome.problem:
+            raise Unreadable(f"cannot tell which node this is ({outcome.problem}); give --node-id")
+        self._node_id = str(outcome.value)
+        return self._node_id

@@ -1,0 +1,29 @@
+"""How a probe says that it could not read its section."""
+
+from __future__ import annotations
+
+from typing import Any
+
+
+class Unreadable(Exception):
+    """The message goes into the snapshot's `unread`. What was read all the same is `partial`."""
+
+    def __init__(self, reason: str, partial: Any = None) -> None:
+        super().__init__(reason)
+        self.partial = partial
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, Unreadable):
+        return str(error)
+    if isinstance(error, OSError):
+        reason = (error.strerror or str(error)).lower()
+        return f"{error.filename}: {reason}" if error.filename else reason
+    return f"{type(error).__name__}: {error}"
+
+
+def raise_if_any(problems: list[str], partial: Any) -> None:
+    """A section with holes is unread: otherwise each hole would be compared as "absent"."""
+    if problems:
+        more = f" (and {len(problems) - 1} more)" if len(problems) > 1 else ""
+        raise Unreadable(problems[0] + more, partial)

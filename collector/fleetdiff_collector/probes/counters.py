@@ -1,0 +1,24 @@
+"""Counts since boot: NIC resets, the CPU time of the node's daemons, OOM kills."""
+
+from __future__ import annotations
+
+import re
+
+from ..host import Host
+from ..processes import TICKS_PER_SECOND
+from ..survey import Survey
+from . import ena
+
+PROGRAMS = ("kubelet", "containerd", "dockerd")
+
+
+def read(host: Host, survey: Survey) -> dict[str, float]:
+    counters: dict[str, float] = {**ena.read(host)}
+    kills = re.search(r"(?m)^oom_kill (\d+)", host.read("/proc/vmstat"))
+    if kills:
+        counters["oom_kills"] = int(kills[1])
+    for program in PROGRAMS:
+        process = survey.daemons(host).get(program)
+        if process:
+            counters[f"process.{program}.cpu_seconds"] = (process.user_ticks + process.kernel_ticks) / TICKS_PER_SECOND
+    return counters

@@ -1,0 +1,47 @@
+"""The first boot's verdict. User data runs once, so a reboot turns cloud-init's "failed" into "ok"."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from ..host import Host
+from ..identity import boot_time, first_boot_time
+from ..survey import Survey
+
+MAX_LOG_BYTES = 2 << 20
+_NEW_BOOT = re.compile(rb"running 'init-local'")
+_SCRIPTS_RAN = re.compile(rb"Running config-scripts[-_]user using lock")
+_SUCCEEDED = re.compile(rb"config-scripts[-_]user ran successfully")
+_FAILED = re.compile(rb"finish: [\w-]+/config-[\w-]+: FAIL|Failed to run module scripts[-_]user")
+
+
+def first_boot_status(host: Host, survey: Survey, status: str) -> str | None:
+    """Either "ok" or "failed", or None where there is no evidence."""
+    kept = survey.state.get("first-boot", survey.node_id)
+    if kept and kept["boot_id"] != survey.boot_id:
+        return str(kept["status"]) or None
+    began, booted = first_boot_time(host), boot_time(host)
+    if began is None or booted is None:
+        return None
+    if began >= booted:
+        kept = {"boot_id": survey.boot_id, "status": status if status in ("ok", "failed") else ""}
+    else:
+        kept = {"boot_id": None, "status": _from_log(host)}
+    if kept["status"]:
+        survey.state.put("first-boot", survey.node_id, kept)
+    return kept["status"] or None
+
+
+def _from_log(host: Host) -> str:
+    try:
+        with host.open("/var/log/cloud-init.log") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - MAX_LOG_BYTES, 0))
+            log = file.read(MAX_LOG_BYTES)
+    except OSError:
+        return ""
+    # The log may begin with the boots that built the image. This instance's first is the last that ran the scripts.
+    for boot in reversed(_NEW_BOOT.split(log)):
+        if _SCRIPTS_RAN.search(boot):
+            return "failed" if _FAILED.search(boot) else "ok" if _SUCCEEDED.search(boot) else ""
+    return ""

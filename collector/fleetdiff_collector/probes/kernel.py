@@ -1,0 +1,39 @@
+"""The kernel: its release, command line, modules, and the switches that live under /sys."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from typing import Any
+
+from ..host import ABSENT, Host
+from ..survey import Survey
+
+SETTINGS = {
+    "clocksource": "/sys/devices/system/clocksource/clocksource0/current_clocksource",
+    "transparent_hugepage": "/sys/kernel/mm/transparent_hugepage/enabled",
+    "transparent_hugepage_defrag": "/sys/kernel/mm/transparent_hugepage/defrag",
+    "cpu_governor": "/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor",
+    "smt": "/sys/devices/system/cpu/smt/control",
+    "selinux_enforce": "/sys/fs/selinux/enforce",
+    "lockdown": "/sys/kernel/security/lockdown",
+}
+
+
+def read(host: Host, survey: Survey) -> dict[str, Any]:
+    names = []
+    with suppress(*ABSENT):  # A kernel may be built without modules.
+        names = sorted(line.partition(" ")[0] for line in host.read("/proc/modules").splitlines())
+    settings = {name: host.value(path) for name, path in SETTINGS.items()}
+    return {
+        "release": host.read("/proc/sys/kernel/osrelease").strip(),
+        "cmdline": host.read("/proc/cmdline").strip(),
+        "modules": {name: host.value(f"/sys/module/{name}/version") for name in names},
+        "settings": {name: _chosen(text) for name, text in settings.items() if text},
+    }
+
+
+def _chosen(text: str) -> str:
+    """`always [madvise] never` gives `madvise`."""
+    match = re.search(r"\[(.*?)\]", text)
+    return match[1] if match else text
