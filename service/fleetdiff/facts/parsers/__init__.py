@@ -1,0 +1,1 @@
+"""Text to facts. What means the same gives equal facts, and what is not understood is still compared."""

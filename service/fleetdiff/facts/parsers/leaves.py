@@ -1,0 +1,84 @@
+"""Where parsers put what they find, and the limits that they all work within."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+MAX_TEXT = 1_000_000  # characters; a longer text is compared by its hash
+MAX_NESTING = 64  # of brackets, blocks and tables
+MAX_EMBEDDING = 8  # documents within documents
+_WORK = 8_000_000  # characters read and written for one file or one node's user data
+_COST_OF_A_STEP = 40
+
+
+class TooComplex(Exception):
+    """The text would take more time or memory than any real configuration does."""
+
+
+@dataclass(slots=True)
+class Budget:
+    """Shared by a text and all that is embedded in it, so that aliases and variables cannot multiply the work."""
+
+    left: int = _WORK
+    embedding: int = 0
+
+    def spend(self, characters: int) -> None:
+        self.left -= characters + _COST_OF_A_STEP
+        if self.left < 0:
+            raise TooComplex
+
+
+class Leaves:
+    """Named values. A name that is given several times keeps all its values, in order."""
+
+    __slots__ = ("_prefix", "_values", "budget")
+
+    def __init__(self, budget: Budget | None = None) -> None:
+        self.budget = budget or Budget()
+        self._prefix = ""
+        self._values: dict[str, list[str]] = {}
+
+    def under(self, name: str) -> "Leaves":
+        """A view that adds to the same leaves, below `name`."""
+        view = Leaves(self.budget)
+        view._prefix, view._values = self._key(name), self._values
+        self.budget.spend(len(view._prefix))
+        return view
+
+    def add(self, name: str, value: str) -> None:
+        key = self._key(name) or "value"
+        self.budget.spend(len(key) + len(value))
+        self._values.setdefault(key, []).append(value)
+
+    def facts(self) -> dict[str, str]:
+        return {key: "\n".join(values) for key, values in self._values.items()}
+
+    def _key(self, name: str) -> str:
+        return f"{self._prefix}.{name}" if self._prefix and name else self._prefix or name
+
+
+Parser = Callable[[str, Leaves], None]
+
+
+def parse_with(text: str, *parsers: Parser) -> dict[str, str]:
+    """The facts of the first parser that stays within the limits; the text's hash if none does."""
+    if len(text) <= MAX_TEXT:
+        for parser in parsers:
+            leaves = Leaves()
+            try:
+                parser(text, leaves)
+            except (TooComplex, RecursionError):
+                continue
+            return leaves.facts()
+    return {"sha256": digest(text)}
+
+
+def digest(content: str | bytes) -> str:
+    return hashlib.sha256(
+        content.encode(errors="backslashreplace") if isinstance(content, str) else content
+    ).hexdigest()
+
+
+def numbered(name: str, occurrence: int) -> str:
+    """The first of a name keeps it, so that adding a second renames nothing."""
+    return name if occurrence == 1 else f"{name}#{occurrence}"
