@@ -1,0 +1,1 @@
+"""Reports as text for terminals, Markdown, JUnit and CSV."""
