@@ -2,10 +2,10 @@
 
 import os
 import random
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
+from time import sleep
 from typing import Any, Self
 from urllib.parse import quote
 
@@ -144,7 +144,7 @@ class BaseClient:
                     wait = max(wait, float(asked))
             if not again or attempt >= self._retries:
                 raise failure
-            time.sleep(min(wait, MAX_WAIT_SECONDS))
+            sleep(min(wait, MAX_WAIT_SECONDS))
             attempt += 1
 
     def _refusal(self, reply: httpx.Response) -> str:

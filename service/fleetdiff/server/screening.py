@@ -12,7 +12,7 @@ from fleetdiff.fleet.errors import Invalid, ServiceError, TooLarge
 MAX_ADDRESS_BYTES = 16 * 1024
 MAX_BODY_BYTES = 4 * 1024 * 1024
 MAX_DEPTH = 32
-MAX_VALUES = 100_000
+MAX_VALUES = 200_000
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -57,13 +57,15 @@ def _not_a_number(name: str) -> NoReturn:
 
 
 def _screen_json(body: bytes) -> None:
+    # Counted before parsing, because each `[]` becomes an object thirty times its size.
+    if sum(map(body.count, (b",", b"[", b"{"))) > MAX_VALUES:
+        raise TooLarge(f"the body holds more than the limit of {MAX_VALUES:,} values (commas and opening brackets)")
     try:
         level: list[Any] = [json.loads(body, parse_constant=_not_a_number)]
     except RecursionError:
         raise _too_deep() from None
     except ValueError as error:
         raise Invalid(f"the body is not JSON: {error}") from None
-    seen = 0
     for _ in range(MAX_DEPTH + 1):
         below: list[Any] = []
         for value in level:
@@ -75,9 +77,6 @@ def _screen_json(body: bytes) -> None:
                 raise Invalid("the body holds a NUL character or half of a surrogate pair")
             elif value in (float("inf"), float("-inf")):
                 raise Invalid("the body holds a number that is out of range")
-        seen += len(below)
-        if seen > MAX_VALUES:
-            raise TooLarge(f"the body holds more than the limit of {MAX_VALUES:,} keys and values")
         if not below:
             return
         level = below

@@ -12,6 +12,7 @@ from fleetdiff.api.deps import Admin, Ctx, Enroller, Redactor
 from fleetdiff.api.errors import errors
 from fleetdiff.api.paging import Page, Paging, page_of
 from fleetdiff.fleet import tokens
+from fleetdiff.snapshot import MAX_NAME_LENGTH
 
 router = APIRouter(tags=["Access"])
 _SECRET_REPLY = {"Cache-Control": "no-store"}
@@ -34,7 +35,7 @@ class TokenRequest(BaseModel):
 class EnrollRequest(BaseModel):
     model_config = ConfigDict(json_schema_extra={"examples": [{"node_id": "i-0a1b2c3d4e5f60718"}]})
 
-    node_id: str = Field(min_length=1, max_length=256, description="As in the node's snapshots.")
+    node_id: str = Field(min_length=1, max_length=MAX_NAME_LENGTH, description="As in the node's snapshots.")
 
 
 @router.post("/api/v1/tokens", summary="Create a token", status_code=201)
