@@ -29,12 +29,12 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
 # The imports are inside the functions so that `--help` does not wait for them.
-def connect(server: str | None) -> Client:
+def connect(server: str | None, token: str | None = None) -> Client:
     from fleetdiff.client import Client
 
     if not server:
         raise InputError("which service? Give --server URL, or set FLEETDIFF_SERVER")
-    return Client(server)
+    return Client(server, token)
 
 
 def local_context() -> Context:

@@ -53,6 +53,10 @@ class BaseClient:
             self._headers["Authorization"] = f"Bearer {token}"
         self._http = http or httpx.Client(timeout=httpx.Timeout(timeout, connect=10))
 
+    def with_token(self, token: str) -> Self:
+        """A client that shares this one's connections."""
+        return type(self)(self.server, token, retries=self._retries, http=self._http)
+
     def close(self) -> None:
         self._http.close()
 
