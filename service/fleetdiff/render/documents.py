@@ -1,0 +1,72 @@
+"""Every difference between two nested documents, with nothing set aside: two nodes, or one before and after."""
+
+import difflib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any
+
+import orjson
+from deepdiff.diff import DeepDiff
+from deepdiff.helper import notpresent
+
+from fleetdiff.compare.report import Value
+from fleetdiff.render.screen import Screen
+from fleetdiff.render.terminal import add_values
+
+_MOST_LINES_ALIGNED = 5000
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """`left` or `right` is None where that document has nothing at the path."""
+
+    path: tuple[str, ...]
+    left: str | None
+    right: str | None
+
+    @property
+    def key(self) -> str:
+        return ".".join(self.path)
+
+    def lines(self) -> list[tuple[str | None, str | None]]:
+        """The lines that differ, in pairs."""
+        left, right = (text.split("\n") if text is not None else [] for text in (self.left, self.right))
+        if len(left) + len(right) > _MOST_LINES_ALIGNED:
+            return [pair for pair in zip_longest(left, right) if pair[0] != pair[1]]
+        changes = difflib.SequenceMatcher(None, left, right).get_opcodes()
+        return [pair for tag, a, b, c, d in changes if tag != "equal" for pair in zip_longest(left[a:b], right[c:d])]
+
+
+def document_differences(left: Any, right: Any) -> list[Difference]:
+    """Leaf by leaf, in the order of their paths."""
+    found = DeepDiff(
+        left,
+        right,
+        view="tree",
+        zip_ordered_iterables=True,
+        threshold_to_diff_deeper=0,
+        ignore_private_variables=False,
+    )
+    differences = []
+    for level in (level for levels in found.values() for level in levels):
+        path = tuple(map(str, level.path(output_format="list")))
+        sides = [dict(_leaves(path, side)) for side in (level.t1, level.t2)]
+        differences += [Difference(leaf, sides[0].get(leaf), sides[1].get(leaf)) for leaf in sides[0] | sides[1]]
+    return sorted((each for each in differences if each.left != each.right), key=lambda each: each.path)
+
+
+def _leaves(path: tuple[str, ...], data: Any) -> Iterator[tuple[tuple[str, ...], str]]:
+    if isinstance(data, dict | list) and data:
+        for key, value in data.items() if isinstance(data, dict) else enumerate(data):
+            yield from _leaves((*path, str(key)), value)
+    elif data is not notpresent:
+        yield path, data if isinstance(data, str) else orjson.dumps(data).decode()
+
+
+def add_differences(differences: list[Difference], names: tuple[str, str], screen: Screen) -> None:
+    for difference in differences:
+        screen.add(screen.styled(difference.key, "strong"))
+        for pair in difference.lines():
+            values = [Value(value=text, groups=[name], count=1) for text, name in zip(pair, names, strict=True)]
+            add_values(values, {}, screen, most=2, whole=True)

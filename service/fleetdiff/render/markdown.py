@@ -1,0 +1,106 @@
+"""The report as Markdown, for a pull request or a ticket. Nothing that a node sent can become markup."""
+
+import re
+from collections.abc import Sequence
+
+from fleetdiff.compare.report import Finding, Report, Value
+from fleetdiff.render.highlight import Span
+from fleetdiff.render.sides import changed_lines, table_of
+from fleetdiff.render.summary import SetAside, by_reason, conclusion, gaps, scope, waiver_note
+from fleetdiff.render.text import counted, listed, one_line, printable
+
+_MOST_FACTS = 20
+_MOST_VALUES = 5
+_MOST_NODES = 10
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~#$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= )")
+# Forges turn these into links and mentions whatever is escaped; only code is left alone.
+_LINKED = re.compile(r"(?<!\S)(\S*?(?:://|www\.|@)\S*?)(?=[.,;:)]?(?:\s|$))")
+
+
+def escaped(text: str) -> str:
+    parts = _LINKED.split(one_line(text))
+    return "".join(code(part) if place % 2 else _MARKUP.sub(r"\\\g<0>", part) for place, part in enumerate(parts))
+
+
+def code(text: str, *, in_table: bool = False) -> str:
+    text = one_line(text).replace("|", "\\|") if in_table else one_line(text)
+    fence = _fence(text, 1)
+    padded = text.startswith("`") or text.endswith("`") or (text.strip() and text[0] == text[-1] == " ")
+    return f"{fence} {text} {fence}" if padded else f"{fence}{text or ' '}{fence}"
+
+
+def _fence(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def report_markdown(report: Report, *, set_aside: list[SetAside] | None = None, full: bool = False) -> str:
+    blocks = [f"## fleetdiff: {report.verdict.upper()}", f"{escaped(scope(report))}. Found: {conclusion(report)}"]
+    blocks += [f"**Too little data.** {escaped(gap)}" for gap in gaps(report)]
+    blocks += [finding_markdown(finding, full=full).rstrip() for finding in report.findings]
+    for reason, rows in by_reason(set_aside or []):
+        blocks.append(f"### Set aside: {escaped(reason)} ({len(rows):,})")
+        cells = [
+            [code(row.environment, in_table=True), code(row.key, in_table=True), _cell(row.values, row.values), _text_cell(row.explanation)]
+            for row in rows
+        ]
+        blocks.append(_table(["Environment", "Fact", "Values", "Why"], cells))
+    return "\n\n".join(blocks) + "\n"
+
+
+def finding_markdown(finding: Finding, *, full: bool = False) -> str:
+    kind = finding.kind + (" (inferred)" if finding.inferred else "")
+    where = f"{counted(finding.node_count, 'node')} in {listed(finding.groups)}" if finding.groups else ""
+    about = [kind, escaped(finding.environment), escaped(where), code(finding.id)]
+    blocks = [f"### {finding.severity.capitalize()}: {escaped(finding.title)}", " · ".join(filter(None, about))]
+    blocks += [escaped(waiver_note(finding)), escaped(finding.summary)]
+    facts = [fact for fact in finding.facts if fact.values]
+    most = len(facts) if full else _MOST_FACTS
+    if facts:
+        table = table_of(finding, facts[:most])
+        rows = [
+            [code(fact.key, in_table=True), *(_cell(values, fact.values) for values in sides)]
+            for fact, sides in table.rows
+        ]
+        blocks.append(_table(["Fact", *(_text_cell(side.heading) for side in table.sides)], rows))
+    if facts[most:]:
+        blocks.append(f"And {counted(len(facts) - most, 'more fact')}; `fleetdiff diff --full` lists them.")
+    if finding.chain:
+        steps = [f"- {code(link.source)} → {code(link.to)}: {escaped(link.because)}" for link in finding.chain]
+        blocks += ["**From cause to effect**", "\n".join(steps)]
+    if finding.advice:
+        steps = [f"{number}. {escaped(step)}" for number, step in enumerate(finding.advice, 1)]
+        blocks += ["**What to do**", "\n".join(steps)]
+    for evidence in finding.evidence:
+        fence = _fence(evidence.text, 3)
+        blocks += [escaped(f"{evidence.title} ({evidence.group}):"), f"{fence}\n{printable(evidence.text).rstrip()}\n{fence}"]
+    if finding.nodes:
+        blocks.append("Nodes: " + escaped(listed(finding.nodes, _MOST_NODES, finding.node_count)))
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _text_cell(text: str) -> str:
+    return re.sub(r"(?<!\\)\|", r"\\|", escaped(text))
+
+
+def _cell(values: Sequence[Value], among: Sequence[Value]) -> str:
+    lines = []
+    for value in values[:_MOST_VALUES]:
+        lines += map(_marked, changed_lines(value, among))
+        if len(values) > 1:
+            lines[-1] += f" ({value.count:,})"
+    if values[_MOST_VALUES:]:
+        lines.append(f"and {counted(len(values) - _MOST_VALUES, 'more value')}")
+    return "<br>".join(lines)
+
+
+def _marked(spans: list[Span]) -> str:
+    """The value whole, so that it can be copied, and after it the part that differs."""
+    whole = code("".join(text for text, _ in spans), in_table=True)
+    parts = [code(text, in_table=True) for text, differs in spans if differs and text.strip()]
+    if not parts:
+        return whole
+    return f"**{whole}**" if len(spans) == 1 else f"{whole} (differs in **{' '.join(parts)}**)"
+
+
+def _table(headings: list[str], rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [headings, ["---"] * len(headings), *rows])

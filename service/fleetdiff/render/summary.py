@@ -1,0 +1,60 @@
+"""What a report says as a whole, and the differences that it set aside."""
+
+from collections import Counter
+
+from pydantic import BaseModel
+
+from fleetdiff.compare.report import SEVERITY_RANK, Finding, Report, Value
+from fleetdiff.render.text import counted, listed
+
+
+class SetAside(BaseModel):
+    """A difference that was judged expected."""
+
+    environment: str
+    key: str
+    reason: str
+    explanation: str
+    values: list[Value]
+
+
+def scope(report: Report) -> str:
+    groups = [group for environment in report.environments for group in environment.groups]
+    nodes, templates = sum(group.nodes for group in groups), sum(group.templates for group in groups)
+    compared = [counted(nodes, "node")] if nodes or not templates else []
+    compared += [counted(templates, "launch template")] if templates else []
+    names = listed([environment.name for environment in report.environments]) or "no environment"
+    return f"{names}: {' and '.join(compared)} in {counted(len(groups), 'group')}, {report.as_of:%Y-%m-%d %H:%M} UTC"
+
+
+def tally(report: Report) -> str:
+    """`2 critical, 1 info, 1 waived`."""
+    counts = Counter("waived" if finding.waiver else finding.severity for finding in report.findings)
+    order = [*reversed(SEVERITY_RANK), "waived"]
+    return ", ".join(f"{counts[word]:,} {word}" for word in order if counts[word])
+
+
+def conclusion(report: Report) -> str:
+    facts = sum(environment.facts_compared for environment in report.environments)
+    found = tally(report) or ("too little data" if report.verdict == "unknown" else "no real differences")
+    aside = counted(sum(report.set_aside.values()), "expected difference")
+    return f"{found}. {counted(facts, 'fact')} compared, {aside} set aside."
+
+
+def gaps(report: Report) -> list[str]:
+    if not report.environments:
+        return ["No nodes have reported."]
+    return [f"{each.name}: {each.too_little_data}" for each in report.environments if each.too_little_data]
+
+
+def waiver_note(finding: Finding) -> str:
+    waiver = finding.waiver
+    return f"Waived by {waiver.author} until {waiver.expires_at:%Y-%m-%d}: {waiver.reason}" if waiver else ""
+
+
+def by_reason(set_aside: list[SetAside]) -> list[tuple[str, list[SetAside]]]:
+    """The rarest reasons first: those are the ones worth a second look."""
+    reasons: dict[str, list[SetAside]] = {}
+    for row in set_aside:
+        reasons.setdefault(row.reason, []).append(row)
+    return sorted(reasons.items(), key=lambda item: (len(item[1]), item[0]))
