@@ -23,10 +23,14 @@ def print_report(
     fail_on: Severity = "warning",
     set_aside: list[SetAside] | None = None,
     full: bool = False,
+    hints: bool = True,
 ) -> None:
+    """`hints` names the flags of `diff` that show more."""
+    if set_aside:
+        set_aside = sorted(set_aside, key=lambda row: (row.environment, row.key))
     match output_format:
         case "text":
-            write(report_text(report, Screen.of_stdout(), set_aside=set_aside, full=full))
+            write(report_text(report, Screen.of_stdout(), set_aside=set_aside, full=full, hints=hints))
         case "json":
             document = report.model_dump(mode="json")
             if set_aside is not None:

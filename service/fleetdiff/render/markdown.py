@@ -40,7 +40,12 @@ def report_markdown(report: Report, *, set_aside: list[SetAside] | None = None, 
     for reason, rows in by_reason(set_aside or []):
         blocks.append(f"### Set aside: {escaped(reason)} ({len(rows):,})")
         cells = [
-            [code(row.environment, in_table=True), code(row.key, in_table=True), _cell(row.values, row.values), _text_cell(row.explanation)]
+            [
+                code(row.environment, in_table=True),
+                code(row.key, in_table=True),
+                _cell(row.values, row.values),
+                _text_cell(row.explanation),
+            ]
             for row in rows
         ]
         blocks.append(_table(["Environment", "Fact", "Values", "Why"], cells))
@@ -72,7 +77,10 @@ def finding_markdown(finding: Finding, *, full: bool = False) -> str:
         blocks += ["**What to do**", "\n".join(steps)]
     for evidence in finding.evidence:
         fence = _fence(evidence.text, 3)
-        blocks += [escaped(f"{evidence.title} ({evidence.group}):"), f"{fence}\n{printable(evidence.text).rstrip()}\n{fence}"]
+        blocks += [
+            escaped(f"{evidence.title} ({evidence.group}):"),
+            f"{fence}\n{printable(evidence.text).rstrip()}\n{fence}",
+        ]
     if finding.nodes:
         blocks.append("Nodes: " + escaped(listed(finding.nodes, _MOST_NODES, finding.node_count)))
     return "\n\n".join(filter(None, blocks)) + "\n"

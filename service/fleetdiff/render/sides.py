@@ -40,7 +40,9 @@ def table_of(finding: Finding, facts: Sequence[Fact], all_groups: Sequence[str] 
     if len(members) > _MOST_SIDES:
         members = [*members[: _MOST_SIDES - 1], [group for rest in members[_MOST_SIDES - 1 :] for group in rest]]
     sides = [Side(listed([names.get(group, group) for group in own], 2), _nodes(facts, own)) for own in members]
-    rows = [(fact, [[value for value in fact.values if set(value.groups) & set(own)] for own in members]) for fact in facts]
+    rows = [
+        (fact, [[value for value in fact.values if set(value.groups) & set(own)] for own in members]) for fact in facts
+    ]
     return Table(sides, rows)
 
 

@@ -17,7 +17,9 @@ _LONG_VALUE = 240
 _GUTTER = " │ "
 
 
-def report_text(report: Report, screen: Screen, *, set_aside: list[SetAside] | None = None, full: bool = False) -> str:
+def report_text(
+    report: Report, screen: Screen, *, set_aside: list[SetAside] | None = None, full: bool = False, hints: bool = True
+) -> str:
     """Without `full`, long lists are cut, and what an earlier finding's table showed is not shown again."""
     screen.paragraph(scope(report), "quiet")
     writer = _Findings(report, screen, full)
@@ -29,9 +31,10 @@ def report_text(report: Report, screen: Screen, *, set_aside: list[SetAside] | N
     screen.add()
     for gap in gaps(report):
         screen.paragraph(gap, "unknown", rest="  ")
-    hints = ["--full shows every fact, with the evidence"] if writer.left_out else []
-    hints += ["--show-set-aside lists what was expected"] if set_aside is None and report.set_aside else []
-    screen.paragraph("; ".join(hints) + "." if hints else "", "quiet")
+    more = ["--full shows the rest"] if writer.left_out else []
+    more += ["--show-set-aside lists what was expected"] if set_aside is None and report.set_aside else []
+    if hints and more:
+        screen.paragraph("; ".join(more) + ".", "quiet")
     screen.add(screen.styled(report.verdict.upper(), report.verdict), ": ", screen.styled(conclusion(report)))
     return screen.text()
 

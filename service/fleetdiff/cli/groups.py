@@ -1,0 +1,175 @@
+"""`fleetdiff groups`."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fleetdiff.cli.listing import FormatOption
+from fleetdiff.cli.options import ServerOption, connect
+from fleetdiff.cli.sources import (
+    ByOption,
+    ConfigOption,
+    EnvironmentOption,
+    NowOption,
+    PathsArgument,
+    from_files,
+    loaded_nodes,
+    read_time,
+)
+from fleetdiff.files import InputError
+from fleetdiff.render.screen import Screen, write
+from fleetdiff.render.text import counted, listed
+
+app = typer.Typer()
+
+_STATES = {
+    "ready": "reporting",
+    "booting": "booting",
+    "stale": "stale",
+    "retired": "retired",
+    "never_reported": "never_reported",
+    "launch_templates": "launch_templates",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class _Member:
+    id: str
+    state: str
+    environment: str
+    group: str
+    pool: str
+    why: str
+
+
+@dataclass
+class _Group:
+    environment: str
+    name: str
+    why: list[str] = field(default_factory=list)
+    states: dict[str, int] = field(default_factory=dict)
+    pools: dict[str, int] = field(default_factory=dict)
+    nodes: list[str] = field(default_factory=list)
+
+
+@app.command()
+def groups(
+    context: typer.Context,
+    paths: PathsArgument = None,
+    server: ServerOption = None,
+    environment: EnvironmentOption = None,
+    by: ByOption = None,
+    now: NowOption = None,
+    config: ConfigOption = None,
+    show_nodes: Annotated[bool, typer.Option("--nodes", help="List each group's nodes too.")] = False,
+    output_format: FormatOption = "text",
+) -> None:
+    """Show how nodes fall into environments and groups, and why.
+
+    With --server it shows the service's own grouping, or, given --config or --by, what those would make of its nodes.
+
+    Example: fleetdiff groups snapshots/ --config fleetdiff.toml
+    """
+    if from_files(context, paths, server):
+        members = _of_files(paths or [], config, environment, by, read_time(now))
+    elif now is not None:
+        raise InputError("--now is for files; the service's nodes are shown as they are now")
+    else:
+        members = _of_service(server, config, environment, by)
+    found = _grouped(members)
+    if output_format == "json":
+        write(json.dumps([asdict(group) for group in found], indent=2) + "\n")
+    else:
+        write(_text(found, show_nodes))
+
+
+def _of_files(
+    paths: list[Path], config_path: Path | None, environment: str | None, by: str | None, now: datetime | None
+) -> list[_Member]:
+    from fleetdiff.cli.selection import selected
+    from fleetdiff.compare.roster import latest_time, rosters
+    from fleetdiff.gate.policy import config_file
+    from fleetdiff.loading import load_config
+
+    config = load_config(config_file(config_path))
+    with loaded_nodes(paths) as nodes:
+        found = rosters(selected(nodes, config, environment, by), now or latest_time(nodes), config, by)
+    return [
+        _Member(node.id, state, placement.environment, placement.group, placement.pool, placement.why)
+        for roster in found.values()
+        for attribute, state in _STATES.items()
+        for node, placement in getattr(roster, attribute)
+    ]
+
+
+def _of_service(server: str | None, config_path: Path | None, environment: str | None, by: str | None) -> list[_Member]:
+    from fleetdiff.compare.grouping import place
+    from fleetdiff.loading import load_config
+
+    config, client = load_config(config_path), connect(server)
+    asked = None if config_path else environment
+    members = []
+    for node in {node.id: node for stale in (False, True) for node in client.nodes(asked, stale=stale)}.values():
+        placement = place(node.labels, config, by)
+        where = (
+            placement.environment if config_path else node.environment,
+            placement.group if config_path or by else node.group,
+        )
+        why = placement.why if where == (placement.environment, placement.group) else "by the service's own rules"
+        if environment in (None, where[0]):
+            members.append(_Member(node.id, node.state, *where, placement.pool, why))
+    return members
+
+
+def _grouped(members: Iterable[_Member]) -> list[_Group]:
+    found = []
+    ordered = sorted(members, key=lambda member: (member.environment, member.group, member.id))
+    for (environment, name), run in groupby(ordered, key=lambda member: (member.environment, member.group)):
+        own = list(run)
+        states = Counter(member.state for member in own)
+        pools = Counter(member.pool for member in own if member.pool)
+        why = sorted({member.why for member in own})
+        in_order = {state: states[state] for state in _STATES.values() if states[state]}
+        found.append(_Group(environment, name, why, in_order, dict(sorted(pools.items())), [each.id for each in own]))
+    return found
+
+
+def _text(found: list[_Group], show_nodes: bool) -> str:
+    screen = Screen.of_stdout()
+    environments = [(name, list(run)) for name, run in groupby(found, key=lambda group: group.environment)]
+    for name, own in environments:
+        shared = own[0].why if all(group.why == own[0].why for group in own) else []
+        screen.add(screen.styled(name, "strong"), f": {counted(len(own), 'group')}")
+        for why in shared:
+            screen.paragraph(f"({why})", "quiet", first="  ")
+        width = min(40, max(len(group.name) for group in own))
+        for group in own:
+            pools = f"; pools: {_counts(group.pools)}" if group.pools else ""
+            screen.paragraph(f"{group.name.ljust(width)}  {_counts(group.states)}{pools}", first="  ", rest="      ")
+            for why in [] if shared else group.why:
+                screen.paragraph(f"({why})", "quiet", first="    ")
+            if show_nodes:
+                screen.paragraph(listed(group.nodes, len(group.nodes)), first="    ")
+        if len(own) == 1:
+            screen.paragraph("With one group there is no drift to find, only outliers and hazards.", first="  ")
+        screen.add()
+    nodes = sum(len(group.nodes) - group.states.get("launch_templates", 0) for group in found)
+    screen.add(
+        f"{counted(nodes, 'node')} in {counted(len(found), 'group')} of {counted(len(environments), 'environment')}."
+    )
+    return screen.text()
+
+
+def _counts(counts: Mapping[str, int]) -> str:
+    return ", ".join(
+        f"{count:,} {name.replace('_', ' ') if name in _STATES else name}" for name, count in counts.items()
+    )

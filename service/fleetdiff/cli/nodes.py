@@ -1,0 +1,144 @@
+"""`fleetdiff nodes`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from fleetdiff.cli.listing import FormatOption
+from fleetdiff.cli.options import ServerOption, connect
+from fleetdiff.cli.sources import PathsArgument, from_files
+from fleetdiff.files import InputError
+from fleetdiff.snapshot import Snapshot, parse_snapshot, parse_time
+
+app = typer.Typer()
+
+_NODE_HELP = "A node's id or host name, or a file that holds one node's snapshot."
+
+
+@app.command()
+def nodes(
+    context: typer.Context,
+    first: Annotated[str, typer.Argument(metavar="A", help=_NODE_HELP)],
+    second: Annotated[str, typer.Argument(metavar="B", help="The other.")],
+    paths: PathsArgument = None,
+    server: ServerOption = None,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="Only the keys that match, such as 'files.*'. May repeat.")
+    ] = None,
+    facts: Annotated[
+        bool, typer.Option("--facts", help="Compare parsed facts, so that formatting is no difference.")
+    ] = False,
+    output_format: FormatOption = "text",
+) -> None:
+    """Show every difference between two nodes' snapshots, with nothing set aside.
+
+    Example: fleetdiff nodes i-0a1b2c3d i-0e4f5a6b snapshots/ --only 'bootstrap.*'
+    """
+    from fleetdiff.compare.config import matches
+    from fleetdiff.render.documents import add_differences, document_differences
+    from fleetdiff.render.screen import Screen, write
+    from fleetdiff.render.text import counted
+
+    names = [name for name in (first, second) if not _is_file(name)]
+    found = _find(names, context, paths, server) if names else {}
+    if paths and not names:
+        raise InputError(f"{first} and {second} are both files, so {paths[0]} would not be read; `diff` compares many")
+    left, right = (found[name] if name in found else _only_node(name) for name in (first, second))
+    differences = document_differences(*(_facts(each) if facts else _document(each) for each in (left, right)))
+    differences = [each for each in differences if not only or matches(each.key, only)]
+    if output_format == "json":
+        changes = [{"key": each.key, "a": each.left, "b": each.right} for each in differences]
+        write(json.dumps({"a": left["node"]["id"], "b": right["node"]["id"], "differences": changes}, indent=2) + "\n")
+        return
+    screen = Screen.of_stdout()
+    for letter, snapshot in (("A", left), ("B", right)):
+        about = [
+            snapshot["node"]["id"],
+            *(snapshot.get("labels", {}).get(name) for name in ("cluster", "zone", "pool")),
+        ]
+        screen.paragraph(", ".join(map(str, filter(None, [*about, snapshot["collected_at"]]))), first=f"{letter}: ")
+    screen.add()
+    add_differences(differences, ("A", "B"), screen)
+    if differences:
+        screen.add()
+    matching = " match --only" if only else ""
+    screen.add(f"{counted(len(differences), 'difference')}{matching}. `fleetdiff diff` says which ones matter.")
+    write(screen.text())
+
+
+def _is_file(name: str) -> bool:
+    return name.endswith((".json", ".jsonl", ".gz")) or (len(name) < 255 and Path(name).is_file())
+
+
+def _find(
+    names: list[str], context: typer.Context, paths: list[Path] | None, server: str | None
+) -> dict[str, Snapshot]:
+    from fleetdiff.loading import read_snapshots
+
+    snapshots: Iterable[Snapshot]
+    if from_files(context, paths, server):
+        snapshots, where = read_snapshots(paths or []), "in these snapshots"
+    else:
+        snapshots, where = map(parse_snapshot, connect(server).export_snapshots(nodes=names)), "on the service"
+    candidates = _newest(snapshot for snapshot in snapshots if _names_of(snapshot) & set(names))
+    found = {}
+    for name in names:
+        named = (
+            [candidates[name]]
+            if name in candidates
+            else [each for each in candidates.values() if name in _names_of(each)]
+        )
+        if not named:
+            raise InputError(f"no node {name!r} {where}; `fleetdiff groups --nodes` lists them")
+        if len(named) > 1:
+            raise InputError(
+                f"{name!r} is the host name of {named[0]['node']['id']} and of {named[1]['node']['id']}; give an id"
+            )
+        found[name] = named[0]
+    return found
+
+
+def _names_of(snapshot: Snapshot) -> set[str]:
+    hostname = snapshot["node"].get("hostname") or ""
+    return {snapshot["node"]["id"], hostname, hostname.partition(".")[0]}
+
+
+def _newest(snapshots: Iterable[Snapshot]) -> dict[str, Snapshot]:
+    """By id. What the node says of itself outranks what AWS says of it."""
+
+    def rank(snapshot: Snapshot) -> tuple[object, ...]:
+        return snapshot.get("source") != "aws", parse_time(snapshot["collected_at"])
+
+    newest: dict[str, Snapshot] = {}
+    for snapshot in snapshots:
+        node_id = snapshot["node"]["id"]
+        newest[node_id] = max(newest.get(node_id, snapshot), snapshot, key=rank)
+    return newest
+
+
+def _only_node(path: str) -> Snapshot:
+    from fleetdiff.loading import read_snapshots
+
+    found = list(_newest(read_snapshots([path])).values())
+    if len(found) != 1:
+        raise InputError(f"{path} holds {len(found):,} nodes; name two of them first: fleetdiff nodes A B {path}")
+    return found[0]
+
+
+def _document(snapshot: Snapshot) -> dict[str, Any]:
+    """Sections move up a level, so that keys read as they do in a report."""
+    envelope = {name: value for name, value in snapshot.items() if name != "sections"}
+    sections = snapshot.get("sections") or {}
+    return envelope | {f"sections.{name}" if name in envelope else name: value for name, value in sections.items()}
+
+
+def _facts(snapshot: Snapshot) -> dict[str, str]:
+    from fleetdiff.facts.extract import node_facts
+    from fleetdiff.facts.split import split
+
+    return node_facts(split(snapshot))

@@ -1,0 +1,33 @@
+"""Narrowing loaded nodes to what was asked for. A name that matches nothing is an error, never an empty pass."""
+
+from fleetdiff.compare.config import Config
+from fleetdiff.compare.grouping import place
+from fleetdiff.facts.node import Node
+from fleetdiff.files import InputError
+from fleetdiff.render.text import listed
+
+_MOST_NAMED = 12
+
+
+def selected(nodes: list[Node], config: Config, environment: str | None, by: str | None) -> list[Node]:
+    label_sets = {id(node.labels): node.labels for node in nodes}  # Nodes share them.
+    labels = {name for each in label_sets.values() for name in each}
+    if by is not None and by not in labels:
+        raise InputError(
+            f"--by: no node has the label {by!r}; they have {listed(sorted(labels), _MOST_NAMED) or 'none'}"
+        )
+    if environment is None:
+        return nodes
+    environments = {key: place(each, config).environment for key, each in label_sets.items()}
+    if environment not in environments.values():
+        known = listed(sorted(set(environments.values())), _MOST_NAMED)
+        raise InputError(f"no environment {environment!r} in these snapshots; they have {known}")
+    # All of a node's snapshots stay together: an older one, or AWS's, may be labelled otherwise.
+    newest = {(node.source, node.subject, node.id): node for node in sorted(nodes, key=lambda node: node.seen_at)}
+    reporting = {node.id for node in newest.values() if node.source == "collector"}
+    wanted = {
+        node.id
+        for node in newest.values()
+        if environments[id(node.labels)] == environment and (node.source == "collector" or node.id not in reporting)
+    }
+    return [node for node in nodes if node.id in wanted]

@@ -1,0 +1,114 @@
+"""Where `diff`, `groups` and `nodes` get their snapshots: from files, or from the service."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fleetdiff.files import InputError
+
+if TYPE_CHECKING:
+    from fleetdiff.facts.node import Node
+
+PathsArgument = Annotated[
+    list[Path] | None,
+    typer.Argument(
+        metavar="[PATH]...",
+        help="Snapshots: .json or .jsonl files, gzipped or not, or folders of them.",
+        show_default=False,
+    ),
+]
+ConfigOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Rules and thresholds.", show_default="./fleetdiff.toml")
+]
+ByOption = Annotated[
+    str | None,
+    typer.Option(metavar="LABEL", help="Compare along this label (pool, account, image) in place of cluster and zone."),
+]
+EnvironmentOption = Annotated[str | None, typer.Option(metavar="NAME", help="Only this environment.")]
+NowOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="TIME", help="Judge as of this time, such as 2026-03-02T09:15Z.", show_default="the newest snapshot's"
+    ),
+]
+
+_QUIET_SECONDS = 2.0
+_SECONDS_BETWEEN_LOG_LINES = 10.0
+
+
+def from_files(context: typer.Context, paths: Sequence[Path] | None, server: str | None) -> bool:
+    """Paths outrank FLEETDIFF_SERVER, but cannot be given together with --server."""
+    source = context.get_parameter_source("server")
+    if paths and source and source.name == "COMMANDLINE":
+        raise InputError("give either paths or --server, not both")
+    if not paths and not server:
+        raise InputError("nothing to read; give snapshot files or a folder of them, or --server URL")
+    return bool(paths)
+
+
+def only_for_files(**options: object) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise InputError(f"--{name} is for files; with --server, the service's own settings apply")
+
+
+def read_time(text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        moment = datetime.now(UTC) if text == "now" else datetime.fromisoformat(text.strip().upper())
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise InputError(f"--now: {text!r} is not a time; write it like 2026-03-02T09:15Z, or `now`") from None
+    if not 1970 <= moment.year < 9000:
+        raise InputError(f"--now: the year {moment.year} is out of range")
+    return moment
+
+
+class Progress:
+    """Silent for a short run. After that, one line that changes on a terminal, and a few in a log."""
+
+    def __init__(self) -> None:
+        self._next = time.monotonic() + _QUIET_SECONDS
+        self._terminal = sys.stderr.isatty()
+        self._shown = False
+
+    def read(self, done: int, total: int) -> None:
+        if time.monotonic() >= self._next:
+            self._show(f"reading snapshots: {100 * done // max(total, 1)}%")
+
+    def stage(self, text: str) -> None:
+        if self._shown:
+            self._show(text)
+
+    def clear(self) -> None:
+        if self._shown and self._terminal:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+    def _show(self, text: str) -> None:
+        self.clear()
+        print(text, end="" if self._terminal else "\n", file=sys.stderr, flush=True)
+        self._shown = True
+        self._next = time.monotonic() + (0.1 if self._terminal else _SECONDS_BETWEEN_LOG_LINES)
+
+
+@contextmanager
+def loaded_nodes(paths: Sequence[Path]) -> Iterator[list[Node]]:
+    """The nodes in the files. Progress shows until the block ends."""
+    from fleetdiff.loading import load_nodes
+
+    progress = Progress()
+    try:
+        nodes = load_nodes(paths, progress.read)
+        progress.stage(f"comparing {len(nodes):,} snapshots")
+        yield nodes
+    finally:
+        progress.clear()
