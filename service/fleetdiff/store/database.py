@@ -57,6 +57,12 @@ class Database:
             raise DatabaseUnavailable(f"database {self}: every connection is busy") from error
 
     @contextmanager
+    def frozen(self) -> Iterator[Connection]:
+        """A connection whose reads all see the database as the first one did."""
+        with self.connect() as connection:
+            yield connection.execution_options(isolation_level="REPEATABLE READ") if self.is_postgres else connection
+
+    @contextmanager
     def begin(self) -> Iterator[Connection]:
         """A transaction that commits when the block ends. On SQLite it is the only writer: never nest two."""
         with self.connect() as connection, connection.execution_options(writes=True).begin():

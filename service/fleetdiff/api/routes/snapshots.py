@@ -1,0 +1,123 @@
+"""What collectors send: whole snapshots, check-ins and shutdown notices."""
+
+import asyncio
+from collections.abc import Callable
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+import orjson
+from fastapi import APIRouter, Header, Request, Response
+from pydantic import BaseModel, ConfigDict, Field
+from starlette.concurrency import run_in_threadpool
+
+from fleetdiff.api.body import read_body
+from fleetdiff.api.deps import Ctx, Ingester, Principal
+from fleetdiff.api.errors import errors
+from fleetdiff.api.snapshot_schema import CHECKIN_BODY, SNAPSHOT_BODY
+from fleetdiff.context import Context
+from fleetdiff.fleet import ingest
+from fleetdiff.fleet.errors import Conflict, Forbidden, Invalid
+from fleetdiff.snapshot import MAX_NAME_LENGTH, SnapshotError, load_json, parse_time
+from fleetdiff.store.submission import Submission, UnknownBase
+
+router = APIRouter(tags=["Snapshots"])
+_QUICK_BYTES = 32 * 1024  # Reading this little takes less than handing it to a thread.
+
+SentAt = Annotated[
+    str | None,
+    Header(
+        alias="Fleetdiff-Sent-At",
+        description="The node's clock as it sends, by which a wrong one is corrected. Only the node itself sends it.",
+        examples=["2026-03-02T09:15:02Z"],
+    ),
+]
+
+
+class SnapshotReceipt(BaseModel):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"receipt": "5f1c0b7e9a3d4c2b8e6f7a10", "status": "stored"}]}
+    )
+
+    receipt: str | None = Field(description="The `base` of the next check-in. Null unless this is the node's newest.")
+    status: Literal["stored", "duplicate", "late"] = Field(
+        description="`duplicate` changed nothing. `late` is older than the node's newest, and went into history only."
+    )
+
+
+class ShutdownNotice(BaseModel):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"node_id": "i-0a1b2c3d4e5f60718", "at": "2026-03-02T09:17:40Z"}]}
+    )
+
+    node_id: str = Field(min_length=1, max_length=MAX_NAME_LENGTH, description="As in the node's snapshots.")
+    at: str = Field(description="By the node's own clock.", json_schema_extra={"format": "date-time"})
+
+
+class ShutdownReceipt(BaseModel):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"status": "stored"}]})
+
+    status: Literal["stored", "ignored"] = Field(description="`ignored` if the node is unknown or has reported since.")
+
+
+@router.post(
+    "/api/v1/snapshots", summary="Send a whole snapshot", response_model=SnapshotReceipt, openapi_extra=SNAPSHOT_BODY
+)
+async def send_snapshot(context: Ctx, caller: Ingester, request: Request, sent_at: SentAt = None) -> Response:
+    """The reply comes after the commit. Sending one twice, late or out of order is safe."""
+    return await _take(ingest.of_snapshot, context, caller, request, sent_at)
+
+
+@router.post(
+    "/api/v1/checkins",
+    summary="Send what changed",
+    response_model=SnapshotReceipt,
+    responses=errors(409),
+    openapi_extra=CHECKIN_BODY,
+)
+async def check_in(context: Ctx, caller: Ingester, request: Request, sent_at: SentAt = None) -> Response:
+    """The same as sending the whole snapshot, at a fraction of the cost. After a 409, send the whole."""
+    return await _take(ingest.of_checkin, context, caller, request, sent_at)
+
+
+@router.post("/api/v1/shutdowns", summary="Announce a shutdown")
+def announce_shutdown(
+    context: Ctx, caller: Ingester, notice: ShutdownNotice, sent_at: SentAt = None
+) -> ShutdownReceipt:
+    """The node is leaving on purpose. It is left out of reports, and never called stale, until it reports again."""
+    caller.may_write(notice.node_id)
+    left = ingest.shut_down(context, notice.node_id, _time(notice.at, "at"), _sender_clock(sent_at))
+    return ShutdownReceipt(status="stored" if left else "ignored")
+
+
+async def _take(
+    read: Callable[[Any, datetime, datetime | None], Submission],
+    context: Context,
+    caller: Principal,
+    request: Request,
+    sent_at: str | None,
+) -> Response:
+    times = context.now(), _sender_clock(sent_at)  # before the body, so that a slow upload is not a slow clock
+    body = await read_body(request)
+    if len(body) <= _QUICK_BYTES:
+        submission = read(load_json(body), *times)
+    else:
+        submission = await run_in_threadpool(lambda: read(load_json(body), *times))
+    caller.may_write(submission.node_id)
+    if caller.scope == "node" and (submission.source, submission.subject) != ("collector", "node"):
+        raise Forbidden("a node's own token cannot send snapshots of launch templates or from AWS")
+    try:
+        receipt = await asyncio.wrap_future(ingest.submit(context, submission))
+    except UnknownBase as error:
+        raise Conflict(str(error)) from None
+    return Response(orjson.dumps(receipt), media_type="application/json")
+
+
+def _sender_clock(header: str | None) -> datetime | None:
+    return _time(header, "Fleetdiff-Sent-At") if header else None
+
+
+def _time(text: str, name: str) -> datetime:
+    try:
+        return parse_time(text)
+    except SnapshotError as error:
+        raise Invalid(f"{name}: {error}") from None

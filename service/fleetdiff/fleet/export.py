@@ -1,0 +1,26 @@
+"""The nodes' newest snapshots, put back together from what is stored."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+import orjson
+
+from fleetdiff.compare.grouping import place
+from fleetdiff.context import Context
+from fleetdiff.facts.split import join
+from fleetdiff.fleet.errors import NotFound
+from fleetdiff.store import nodes
+from fleetdiff.store.labels import Labels
+
+
+def export_lines(context: Context, environment: str | None = None, within: timedelta | None = None) -> Iterator[bytes]:
+    """JSON lines, by node id. An unknown environment is refused before the first line is asked for."""
+
+    def wanted(labels: Labels) -> bool:
+        return place(labels, context.config).environment == environment
+
+    if environment is not None and not any(wanted(labels) for labels, _ in nodes.label_sets(context.db)):
+        raise NotFound(f"no node is in the environment {environment[:200]!r}")
+    seen_since = None if within is None else context.now() - min(within, timedelta(days=36500))
+    found = nodes.iter_nodes(context.db, seen_since=seen_since, labels=None if environment is None else wanted)
+    return (orjson.dumps(join(node), option=orjson.OPT_APPEND_NEWLINE) for node in found)

@@ -1,0 +1,42 @@
+"""Lets concurrent check-ins share one transaction, whose cost is mostly the same for one as for a hundred."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from queue import Full, Queue
+
+from fleetdiff.store.database import Database
+from fleetdiff.store.errors import DatabaseUnavailable
+from fleetdiff.store.recording import record
+from fleetdiff.store.submission import Receipt, Submission
+
+_LARGEST_BATCH = 200
+_MOST_WAITING = 2000
+
+
+class GroupCommit:
+    """Nothing waits for company: a batch is whatever arrived while the one before it was being written."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._waiting: Queue[tuple[Submission, Future[Receipt]]] = Queue(_MOST_WAITING)
+        self._writer = ThreadPoolExecutor(1, thread_name_prefix="group-commit")
+
+    def submit(self, submission: Submission) -> Future[Receipt]:
+        """The future ends only after the commit."""
+        future: Future[Receipt] = Future()
+        try:
+            self._waiting.put_nowait((submission, future))
+        except Full:
+            raise DatabaseUnavailable("the database is not keeping up with check-ins") from None
+        self._writer.submit(self._write_batch)
+        return future
+
+    def _write_batch(self) -> None:
+        taken = [self._waiting.get_nowait() for _ in range(min(self._waiting.qsize(), _LARGEST_BATCH))]
+        batch = [(submission, future) for submission, future in taken if future.set_running_or_notify_cancel()]
+        if not batch:
+            return
+        for (_, future), outcome in zip(batch, record(self._db, [each for each, _ in batch]), strict=True):
+            if isinstance(outcome, Exception):
+                future.set_exception(outcome)
+            else:
+                future.set_result(outcome)
