@@ -14,6 +14,9 @@ from fleetdiff_collector.redact.source import BARE, DATA, Source, Span
 # Raise this whenever a rule hides more or less than before: hashes then compare only among equal versions.
 RULES_VERSION = 1
 
+# A unit's, a package's or a sysctl's name: nothing is assigned in it, and no token is made of such short runs.
+_ONE_NAME = re.compile(r"[a-z0-9_./@-]*")
+_LONG_RUN = re.compile(r"[a-z0-9]{12}")
 _NAME_HINT = re.compile(names.NAME_HINTS)
 # Most values have none of the hints, and cost one search.
 _RULES = (
@@ -71,6 +74,8 @@ class Redactor:
         return f"<redacted:{hmac.new(self._key, b'secret:' + secret, 'sha256').hexdigest()[:16]}>"
 
     def _redact(self, text: str, decoder: encoded.Decoder) -> str:
+        if _ONE_NAME.fullmatch(text) and not _LONG_RUN.search(text):
+            return text
         lowered = text.lower()
         rules = [rule for hint, group in _RULES if hint.search(lowered) for rule in group]
         if encoded.HINT.search(text):

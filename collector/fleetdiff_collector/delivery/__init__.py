@@ -1,0 +1,1 @@
+"""Gets snapshots to the service: enrolment, deltas, retries and the spool."""

@@ -1,0 +1,74 @@
+#!/bin/sh
+# Installs and starts the fleetdiff collector. Put it FIRST in the user data, before any step that can fail.
+# A failure here is logged, and does not stop the bootstrap.
+FLEETDIFF_SERVER="${FLEETDIFF_SERVER:-https://fleetdiff.example.com}" \
+FLEETDIFF_TOKEN="${FLEETDIFF_TOKEN:-}" \
+sh -eu <<'INSTALL' || echo "fleetdiff: the collector was not installed" >&2
+: "${FLEETDIFF_TOKEN:?set it to an enroll token}"
+root="${DESTDIR:-}"
+download="$(mktemp -d)"
+trap 'rm -rf "$download"' EXIT
+for file in collector.pyz collector.pyz.sha256; do
+  curl -fsS --max-time 20 --retry 3 --retry-max-time 40 -o "$download/$file" "$FLEETDIFF_SERVER/$file"
+done
+echo "$(cut -d ' ' -f 1 "$download/collector.pyz.sha256")  $download/collector.pyz" | sha256sum -c --quiet
+install -D -m 0755 "$download/collector.pyz" "$root/usr/local/bin/fleetdiff-collector"
+
+install -D -m 0600 /dev/stdin "$root/etc/fleetdiff/collector.env" <<ENV
+FLEETDIFF_SERVER=$FLEETDIFF_SERVER
+FLEETDIFF_TOKEN=$FLEETDIFF_TOKEN
+ENV
+
+install -D -m 0644 /dev/stdin "$root/etc/systemd/system/fleetdiff-collector.service" <<'UNIT'
+[Unit]
+Description=fleetdiff collector
+# Never order this after cloud-final.service: a node whose bootstrap fails or hangs is the one to hear from.
+# network.target waits for nothing at boot, and keeps the network up for the notice at shutdown.
+After=network.target
+StartLimitIntervalSec=0
+
+[Service]
+ExecStart=/usr/local/bin/fleetdiff-collector run
+EnvironmentFile=-/etc/fleetdiff/collector.env
+Restart=always
+RestartSec=30
+TimeoutStopSec=15
+StateDirectory=fleetdiff-collector
+StateDirectoryMode=0700
+UMask=0077
+
+Nice=10
+CPUQuota=50%
+MemoryMax=512M
+TasksMax=128
+
+# It reads everything and writes only its own state. /proc, /sys and /dev/kmsg must stay visible.
+CapabilityBoundingSet=CAP_DAC_READ_SEARCH CAP_SYSLOG CAP_SYS_PTRACE
+NoNewPrivileges=yes
+ProtectSystem=strict
+ProtectHome=read-only
+PrivateTmp=yes
+ProtectKernelTunables=yes
+ProtectControlGroups=yes
+DevicePolicy=closed
+DeviceAllow=/dev/kmsg r
+RestrictAddressFamilies=AF_UNIX AF_INET AF_INET6 AF_NETLINK
+RestrictNamespaces=yes
+RestrictRealtime=yes
+RestrictSUIDSGID=yes
+LockPersonality=yes
+SystemCallArchitectures=native
+SystemCallFilter=~@clock @cpu-emulation @debug @module @mount @obsolete @raw-io @reboot @swap
+SystemCallErrorNumber=EPERM
+
+[Install]
+WantedBy=multi-user.target
+UNIT
+
+if [ -n "$root" ]; then
+  systemctl --root "$root" enable fleetdiff-collector.service
+else
+  systemctl daemon-reload
+  systemctl enable --now --no-block fleetdiff-collector.service
+fi
+INSTALL

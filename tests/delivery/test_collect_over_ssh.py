@@ -1,0 +1,79 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.service import FLEETDIFF, clean_environment
+from tests.support.sshd import sshd
+
+
+@pytest.fixture(scope="module")
+def ssh_config(tmp_path_factory):
+    with sshd(tmp_path_factory.mktemp("sshd")) as config:
+        yield config
+
+
+@pytest.fixture
+def collect(ssh_config, node, tmp_path):
+    def run(*arguments):
+        own = ["-F", ssh_config, "--root", node.root, "--file", "/etc/app/*", "--python", sys.executable]
+        command = [FLEETDIFF, "collect", "--out", tmp_path / "out", *own, *arguments]
+        return subprocess.run(command, env=clean_environment(), capture_output=True, text=True, timeout=300)
+
+    return run
+
+
+def snapshots(tmp_path):
+    return {path.name: json.loads(path.read_text()) for path in (tmp_path / "out").iterdir()}
+
+
+def test_hosts_are_collected_with_one_key_and_a_dead_one_costs_only_itself(collect, node, tmp_path):
+    node.write("/etc/app/app.env", "PASSWORD=hunter22\n")
+    (tmp_path / "hosts").write_text("# zone b\r\nnode-b zone=b 'note=it; $(is) text'\r\n", encoding="utf-16")
+    result = collect("node-a", "closed", "node-a", "--hosts-file", tmp_path / "hosts", "--label", "environment=train")
+
+    assert result.returncode == 1
+    assert "closed: failed: ssh: connect to host" in result.stderr
+    assert "[3/3]" in result.stderr and "has the same id" in result.stderr
+    assert "Collected 2 of 3 hosts" in result.stdout
+    written = snapshots(tmp_path)
+    assert sorted(written) == ["node-a.json", "node-b.json"]
+    assert written["node-b.json"]["labels"] == {"environment": "train", "zone": "b", "note": "it; $(is) text"}
+    (text,) = {snapshot["sections"]["files"]["/etc/app/app.env"]["text"] for snapshot in written.values()}
+    assert text.startswith('PASSWORD="<redacted:')
+
+
+def test_each_run_has_its_own_key_unless_one_is_given(collect, tmp_path):
+    (tmp_path / "key").write_text("ab" * 32)
+    keys = []
+    for arguments in ([], [], ["--key-file", tmp_path / "key"], ["--key-file", tmp_path / "key"]):
+        assert collect("node-a", *arguments).returncode == 0
+        keys.append(snapshots(tmp_path)["node-a.json"]["redaction"]["key_id"])
+    assert keys[0] != keys[1] != keys[2] == keys[3]
+
+
+def test_a_banner_is_ignored_and_a_hung_host_is_given_up(collect, tmp_path):
+    for name, line in (("chatty", "printf 'Welcome {'"), ("hung", "exec sleep 20")):
+        (tmp_path / name).write_text(f'#!/bin/sh\n{line}\nexec {sys.executable} "$@"\n')
+        (tmp_path / name).chmod(0o755)
+    assert collect("node-a", "--python", tmp_path / "chatty").returncode == 0
+    hung = collect("node-a", "--python", tmp_path / "hung", "--timeout", "1")
+    assert hung.returncode == 2
+    assert "no snapshot within 1 s" in hung.stderr
+    assert list(snapshots(tmp_path)) == ["node-a.json"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["node-a", "--python", "no-such-python"], "needs Python 3.8"),
+        ([], "no hosts"),
+        (["--", "-v"], "is not a host"),
+        (["node-a", "--label", "zone"], "is not a label"),
+    ],
+)
+def test_errors_name_their_cause(collect, arguments, cause):
+    result = collect(*arguments)
+    assert result.returncode == 2
+    assert cause in result.stderr

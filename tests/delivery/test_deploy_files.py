@@ -1,0 +1,63 @@
+import json
+import stat
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+from tests.support.service import clean_environment
+
+DEPLOY = Path(__file__).parents[2] / "deploy/collector"
+UNIT = (DEPLOY / "fleetdiff-collector.service").read_text()
+
+
+def install(server, token, folder):
+    """Runs the snippet into a folder, with a `systemctl` that only records."""
+    (folder / "systemctl").write_text(f'#!/bin/sh\necho "$@" >> {folder}/calls\n')
+    (folder / "systemctl").chmod(0o755)
+    env = clean_environment(FLEETDIFF_SERVER=server, FLEETDIFF_TOKEN=token, DESTDIR=folder / "image", no_proxy="*")
+    env["PATH"] = f"{folder}:{env['PATH']}"
+    return subprocess.run(["sh", "-e", DEPLOY / "user-data.sh"], env=env, capture_output=True, text=True)
+
+
+def test_the_snippet_installs_the_services_collector_and_the_shipped_unit(service, token, node, tmp_path):
+    assert install(service.url, token, tmp_path).stderr == ""
+    image = tmp_path / "image"
+    assert (image / "etc/systemd/system/fleetdiff-collector.service").read_text() == UNIT
+    assert "enable fleetdiff-collector.service" in (tmp_path / "calls").read_text()
+    settings = image / "etc/fleetdiff/collector.env"
+    assert stat.S_IMODE(settings.stat().st_mode) == 0o600
+
+    env = clean_environment(no_proxy="*", **dict(line.split("=", 1) for line in settings.read_text().split()))
+    collector = [sys.executable, "-IS", image / "usr/local/bin/fleetdiff-collector"]
+    subprocess.run([*collector, "run", "--once", "--root", node.root, "--state-dir", node.state], env=env, check=True)
+    assert node.snapshot()["node"]["id"] in [
+        json.loads(line)["node"]["id"] for line in service.client().export_snapshots()
+    ]
+
+
+def test_a_failed_install_does_not_fail_the_bootstrap(service, token, tmp_path):
+    result = install(f"{service.url}/elsewhere", token, tmp_path)
+    assert result.returncode == 0
+    assert "was not installed" in result.stderr
+    assert not (tmp_path / "image").exists()
+
+
+def test_the_unit_waits_for_no_part_of_the_bootstrap():
+    ordering = ("After=", "Requires=", "Requisite=", "BindsTo=", "Wants=", "PartOf=")
+    assert [line for line in UNIT.splitlines() if line.startswith(ordering)] == ["After=network.target"]
+
+
+def test_the_daemonsets_arguments_run_the_collector(relay, token, node, tmp_path):
+    _, daemonset = yaml.safe_load_all((DEPLOY / "daemonset.yaml").read_text())
+    (container,) = daemonset["spec"]["template"]["spec"]["containers"]
+    (tmp_path / "token").write_text(token)
+    volumes = {"host": node.root, "state": node.state, "token": tmp_path}
+    mounts = {mount["mountPath"]: volumes[mount["name"]] for mount in container["volumeMounts"]}
+    command, *flags = container["args"]
+    moved = [flag.replace(f"={at}", f"={mounts[at]}") for flag in flags for at in mounts if f"={at}" in flag]
+    assert len(moved) == len(flags)
+    env = clean_environment(no_proxy="*", **{container["env"][0]["name"]: relay.url})
+    subprocess.run([sys.executable, "-m", "fleetdiff_collector", command, *moved, "--once"], env=env, check=True)
+    assert relay.calls() == [("enroll", 200), ("snapshots", 200)]
