@@ -14,8 +14,8 @@ import orjson
 import typer
 
 from fleetdiff.files import InputError, read_text
+from fleetdiff.out_folder import file_stem, make_folder, write_whole
 from fleetdiff.snapshot import Snapshot
-from fleetdiff.snapshot_files import file_stem, make_folder, write_whole
 from fleetdiff.ssh import HostError, SshCollector
 from fleetdiff_collector.delivery.errors import DeliveryError
 from fleetdiff_collector.delivery.keys import read_key_file
