@@ -1,18 +1,15 @@
 """What every route, page and job is handed: the settings, the database, the clock and fleetdiff.toml."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from fleetdiff.compare.config import Config
 from fleetdiff.files import read_toml
+from fleetdiff.loading import load_config
 from fleetdiff.settings import Settings
 from fleetdiff.store.database import Database
-
-if TYPE_CHECKING:
-    from fleetdiff.compare.config import Config
 
 
 class Context:
@@ -30,8 +27,6 @@ class Context:
 
     @cached_property
     def config(self) -> Config:
-        from fleetdiff.loading import load_config
-
         return load_config(self.settings.config)
 
     @cached_property

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 FormatOption = Annotated[Literal["text", "json"], typer.Option("--format", help="json prints every field.")]
 
 
-def print_listing(records: Sequence["BaseModel"], columns: Sequence[str], output_format: str, if_empty: str) -> None:
+def print_listing(
+    records: Sequence["BaseModel"], columns: Sequence[str], output_format: str, if_empty: str = ""
+) -> None:
     if output_format == "json":
         print(json.dumps([record.model_dump(mode="json") for record in records], indent=2))
         return

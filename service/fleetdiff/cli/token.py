@@ -1,29 +1,17 @@
 """`fleetdiff token`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Annotated, Literal
 
 import typer
 
 from fleetdiff.cli.listing import FormatOption, print_listing
 from fleetdiff.cli.options import ServerOption, connect, local_actor, local_context, parse_duration
-from fleetdiff.files import InputError
-from fleetdiff.fleet.errors import ServiceError
 
 app = typer.Typer(
     no_args_is_help=True,
     help="Create, list and revoke tokens: through --server with an admin token, or else in FLEETDIFF_DATABASE_URL.",
 )
 _EVERY = 10_000_000
-
-
-@contextmanager
-def _refusals() -> Iterator[None]:
-    try:
-        yield
-    except ServiceError as error:
-        raise InputError(str(error)) from None
 
 
 @app.command()
@@ -49,8 +37,7 @@ def create(
         return
     from fleetdiff.fleet import tokens
 
-    with _refusals():
-        print(tokens.create(local_context(), scope, name=name, lifetime=lifetime, actor=local_actor()).token)
+    print(tokens.create(local_context(), scope, name=name, lifetime=lifetime, actor=local_actor()).token)
 
 
 @app.command("list")
@@ -94,13 +81,12 @@ def revoke(
 
     if whole := tokens.TOKEN_SHAPE.fullmatch(token_id):  # A leaked token is at hand; it must not reach a log.
         token_id = whole[1]
-    with _refusals():
-        if server:
-            client = connect(server)
-            token = client.token(token_id) if dry_run else client.revoke_token(token_id, with_nodes=with_nodes)
-        elif dry_run:
-            token = tokens.get(local_context(), token_id)
-        else:
-            token = tokens.revoke(local_context(), token_id, actor=local_actor(), with_nodes=with_nodes)
+    if server:
+        client = connect(server)
+        token = client.token(token_id) if dry_run else client.revoke_token(token_id, with_nodes=with_nodes)
+    elif dry_run:
+        token = tokens.get(local_context(), token_id)
+    else:
+        token = tokens.revoke(local_context(), token_id, actor=local_actor(), with_nodes=with_nodes)
     nodes = ", and the tokens of the nodes that it enrolled" if with_nodes else ""
     print(f"{'Would revoke' if dry_run else 'Revoked'} the {token.scope} token {token.name!r}{nodes}.")

@@ -49,7 +49,7 @@ def create_app(context: Context) -> FastAPI:
     try:
         fleetdiff_web.app.install(app)
     except Exception:
-        logging.exception("no pages")
+        logging.info("no pages", exc_info=True)
     app.add_middleware(Guard, settings=context.settings, auth=app.state.auth)
     return app
 

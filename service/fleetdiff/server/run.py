@@ -39,8 +39,8 @@ def serve(settings: Settings, host: str, port: int, workers: int = 1) -> None:
         signal.signal(stop, lambda *_: sys.exit(0))
     with _listen(settings, host, port) as listener:
         context = Context(settings)
-        check_config(context)
         context.db.migrate()
+        check_config(context)
         url = _url(listener)
         log.info("fleetdiff %s listens on %s", __version__, url, extra={"url": url, "workers": workers})
         try:

@@ -1,9 +1,7 @@
-"""What must hold before the service can start."""
+"""What must hold before the service starts: a mistake in fleetdiff.toml stops it now, and not a job at night."""
 
 from fleetdiff.context import Context
 
 
 def check_config(context: Context) -> None:
-    """Reads every part of fleetdiff.toml now, so that a mistake stops the start and not a job at night."""
-    if context.settings.config:
-        context.config  # noqa: B018
+    context.config  # noqa: B018 - reading it is what validates it

@@ -6,6 +6,8 @@ from functools import cache
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
+from fleetdiff_collector import archive
+
 router = APIRouter(tags=["Service"])
 
 
@@ -15,8 +17,6 @@ class _ZipResponse(Response):
 
 @cache
 def _archive() -> bytes:
-    from fleetdiff_collector import archive
-
     return archive.build()
 
 
