@@ -1,11 +1,11 @@
-"""What a check is asked, and what it answers."""
+"""What a check is asked and what it answers, and what a baseline is."""
 
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from fleetdiff.compare.report import Finding, Kind, Report, Severity
-from fleetdiff.gate.fields import Request, Time, Word
+from fleetdiff.gate.fields import Name, Request, Time, Word
 from fleetdiff.gate.rollouts import Rollout
 from fleetdiff.gate.waivers import Waiver
 
@@ -45,7 +45,7 @@ class CheckRequest(Scope):
     fail_on: Severity = "warning"
     now: Time | None = Field(default=None, description="By default, the service's clock.")
     since: Word | None = Field(
-        default=None, description="Judge only what is new since a time, a recorded deploy's id or name, or `last`."
+        default=None, description="Only what is new since a time, a duration ago, or a deploy (id, version or `last`)."
     )
     converged: bool = Field(default=False, description="Do not pass while a rollout is under way in the scope.")
     expect: dict[Word, str] = Field(
@@ -122,3 +122,21 @@ class CheckResult(Report):
     waiting_for: list[str] = Field(default=[], description="What has yet to happen for the scope to be converged.")
     existing: list[Mention] = Field(default=[], description="Open findings from before `since`, or the proposal.")
     preflight: Preflight | None = None
+
+
+class BaselineSpec(Request):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"name": "known-good", "environment": "train", "group": "us-east-1a"}]}
+    )
+
+    name: Name
+    environment: Word
+    group: Word = Field(description="A group's name, or a zone or cluster that has only one group.")
+
+
+class Baseline(BaselineSpec):
+    model_config = ConfigDict(extra="ignore")
+
+    nodes: int = Field(description="How many nodes the group had.")
+    pinned_at: Time
+    author: str

@@ -1,9 +1,14 @@
 """Field types that the gate's documents share, and one-line messages for what they refuse."""
 
+from collections.abc import Iterable
 from datetime import UTC, date, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from fleetdiff.files import InputError
+
+Model = TypeVar("Model", bound=BaseModel)
 
 _YEARS = range(1971, 9000)  # leaves room to add or subtract any duration
 
@@ -55,7 +60,14 @@ def one_line(error: ValidationError) -> str:
     return f"{where}: {message}" if where else message
 
 
-def some(names: Any, most: int = 12) -> str:
+def validated(model: type[Model], **fields: Any) -> Model:
+    try:
+        return model(**fields)
+    except ValidationError as error:
+        raise InputError(one_line(error)) from None
+
+
+def some(names: Iterable[str], most: int = 12) -> str:
     """Names for a message: sorted, and cut if they are many."""
     ordered = sorted(set(names))
     more = f" and {len(ordered) - most} more" if len(ordered) > most else ""

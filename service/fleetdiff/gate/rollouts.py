@@ -10,7 +10,7 @@ from fleetdiff.compare.config import matches
 from fleetdiff.compare.report import Finding, Report
 from fleetdiff.facts.node import Node
 from fleetdiff.gate.fields import Name, Request, Time, Word, Words, spoken
-from fleetdiff.gate.findings import DANGERS, dangers_under, own_facts, ranked, unfolded
+from fleetdiff.gate.findings import dangers_under, own_facts, ranked, unfolded
 
 Groups = Mapping[str, Sequence[Node]]
 
@@ -62,16 +62,16 @@ def apply_rollouts(report: Report, rollouts: Sequence[Rollout], fleet: Mapping[s
     running = [rollout for rollout in rollouts if now < rollout.deadline]
     if not running:
         return report
-    dangers = [each for each in unfolded(report.findings) if each.kind in DANGERS]
+    hazards = [each for each in unfolded(report.findings) if each.kind == "hazard" and each.members]
     findings = []
     for finding in report.findings:
         groups = fleet.get(finding.environment, {})
-        rollout = next((each for each in running if _explains(each, finding, groups, dangers)), None)
+        rollout = next((each for each in running if _explains(each, finding, groups, hazards)), None)
         findings.append(_staged(finding, rollout) if rollout else finding)
     return report.model_copy(update={"findings": ranked(findings)})
 
 
-def _explains(rollout: Rollout, finding: Finding, groups: Groups, dangers: Sequence[Finding]) -> bool:
+def _explains(rollout: Rollout, finding: Finding, groups: Groups, hazards: Sequence[Finding]) -> bool:
     if finding.environment != rollout.environment or finding.kind not in ("drift", "outlier") or not finding.facts:
         return False
     # What differs on the same nodes came with the new launches; only the cause has to be the declared one.
@@ -93,9 +93,7 @@ def _explains(rollout: Rollout, finding: Finding, groups: Groups, dangers: Seque
             return False  # the others had this value before the rollout began, so it is the odd group that moved
     else:
         return False
-    return not any(
-        danger.environment == finding.environment and danger.members and danger.members <= ahead for danger in dangers
-    )
+    return not any(hazard.members <= ahead and 2 * len(hazard.members) >= len(ahead) for hazard in hazards)
 
 
 def _ahead_of_laggards(finding: Finding, groups: Groups) -> set[str]:

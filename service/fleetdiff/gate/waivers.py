@@ -84,12 +84,12 @@ class Waiver(WaiverSpec):
         return "active" if now < self.expires_at else "expired"
 
 
-def given_for(spec: WaiverSpec, report: Report, now: datetime) -> tuple[WaiverSpec, str]:
+def given_for(spec: WaiverSpec, findings: Iterable[Finding], now: datetime) -> tuple[WaiverSpec, str]:
     """The waiver with today's values written into it, and the title of what it covers."""
     if spec.expires_at <= now:
         raise InputError(f"the expiry, {spec.expires_at.isoformat()}, has passed: it is now {spoken(now)}")
-    findings = [each for each in unfolded(report.findings) if spec.environment in (None, each.environment)]
-    return _for_finding(spec, spec.finding, findings) if spec.finding else _for_facts(spec, findings)
+    near = [each for each in unfolded(findings) if spec.environment in (None, each.environment)]
+    return _for_finding(spec, spec.finding, near) if spec.finding else _for_facts(spec, near)
 
 
 def _for_finding(spec: WaiverSpec, wanted: str, findings: Sequence[Finding]) -> tuple[WaiverSpec, str]:

@@ -1,0 +1,180 @@
+"""`fleetdiff check`."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from fleetdiff.cli.options import ServerOption, connect, parse_duration
+from fleetdiff.cli.sources import PathsArgument, from_files, loaded_nodes, read_time
+from fleetdiff.files import InputError
+
+if TYPE_CHECKING:
+    from fleetdiff.client import Client
+    from fleetdiff.gate.documents import CheckRequest, CheckResult
+
+app = typer.Typer()
+
+_SCOPE, _PROPOSAL, _AFTER = "Scope", "Before a deploy", "After a deploy"
+
+
+def _text(panel: str, metavar: str, about: str) -> Any:
+    return typer.Option(metavar=metavar, help=about, rich_help_panel=panel, show_default=False)
+
+
+@app.command()
+def check(
+    context: typer.Context,
+    environment: Annotated[str, _text(_SCOPE, "NAME", "The environment to check.")],
+    paths: PathsArgument = None,
+    cluster: Annotated[str | None, _text(_SCOPE, "NAME", "Only this cluster.")] = None,
+    zone: Annotated[str | None, _text(_SCOPE, "NAME", "Only this zone, by name or id.")] = None,
+    pool: Annotated[str | None, _text(_SCOPE, "NAME", "Only this pool.")] = None,
+    user_data: Annotated[Path | None, _text(_PROPOSAL, "FILE", "Proposed user data; - reads standard input.")] = None,
+    image: Annotated[str | None, _text(_PROPOSAL, "AMI", "A proposed image's id or name.")] = None,
+    key_file: Annotated[Path | None, _text(_PROPOSAL, "FILE", "The fleet's redaction key, to compare secrets.")] = None,
+    since: Annotated[
+        str | None, _text(_AFTER, "WHEN", "Only what is new since a time, 2h, or a deploy: its id, version or `last`.")
+    ] = None,
+    wait: Annotated[str | None, _text(_AFTER, "DURATION", "Wait up to this long for the scope to converge.")] = None,
+    every: Annotated[str, _text(_AFTER, "DURATION", "With --wait, ask this often. Default: 15s.")] = "15s",
+    expect: Annotated[
+        list[str] | None, _text(_AFTER, "KEY=VALUE", "A fact that every node must have by now. May be repeated.")
+    ] = None,
+    server: ServerOption = None,
+    output_format: Annotated[
+        Literal["text", "json", "markdown", "junit", "csv"],
+        typer.Option("--format", metavar="FORMAT", help="text, json, markdown, junit or csv."),
+    ] = "text",
+    fail_on: Annotated[
+        Literal["info", "warning", "critical"],
+        typer.Option(metavar="SEVERITY", help="Fail at or above this: info, warning or critical."),
+    ] = "warning",
+    now: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Judge as of this time.", show_default="the clock")
+    ] = None,
+    config: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Rules, waivers and rollouts. With --server, only its waivers and rollouts count.",
+            show_default="./fleetdiff.toml",
+        ),
+    ] = None,
+    waivers: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Waivers and staged rollouts, besides those in the config.")
+    ] = None,
+    full: Annotated[bool, typer.Option("--full", help="Cut nothing, and show each finding's evidence.")] = False,
+) -> None:
+    """Pass or fail a deploy. With --user-data or --image, judge that proposal before it is deployed.
+
+    Exit code 0: pass. 1: fail. 2: an error. 3: too little data, or not converged.
+
+    Example: fleetdiff check --server URL --environment train --zone us-east-1b --user-data boot.sh
+    """
+    from fleetdiff.cli.check_output import print_check
+    from fleetdiff.gate.documents import CheckRequest
+    from fleetdiff.gate.fields import validated
+    from fleetdiff.gate.policy import load_policy
+    from fleetdiff.render.formats import EXIT_CODES
+
+    client = None if from_files(context, paths, server) else connect(server)
+    if wait is not None and (client is None or now):
+        raise InputError("--wait follows a running fleet: it needs --server, and takes no --now")
+    policy = load_policy(config) + load_policy(waivers) if waivers else load_policy(config)
+    request = validated(
+        CheckRequest,
+        environment=environment,
+        cluster=cluster,
+        zone=zone,
+        pool=pool,
+        fail_on=fail_on,
+        now=read_time(now),
+        since=since,
+        converged=wait is not None,
+        expect=dict(map(_expectation, expect or ())),
+        image=image,
+        waivers=policy.waivers,
+        rollouts=policy.rollouts,
+        **(_proposal(user_data, key_file, client) if user_data is not None else {}),
+    )
+    if client is None:
+        result = _of_files(request, paths or [], config)
+    elif wait is None:
+        result = client.check(request)
+    else:
+        result = wait_for(lambda: client.check(request), parse_duration(wait), parse_duration(every))
+    print_check(result, output_format, full=full)
+    raise typer.Exit(EXIT_CODES[result.verdict])
+
+
+def _expectation(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip():
+        raise InputError(f"--expect: write {text!r} as KEY=VALUE, such as image.ami_name=gpu-node-2026.02.26")
+    return key, value
+
+
+def _proposal(path: Path, key_file: Path | None, client: Client | None) -> dict[str, Any]:
+    """Redacted here, so that no secret leaves this machine."""
+    from fleetdiff.gate.proposal import redacted_parts
+    from fleetdiff_collector.delivery.errors import DeliveryError
+    from fleetdiff_collector.delivery.keys import read_key_file
+    from fleetdiff_collector.redact import key_id
+    from fleetdiff_collector.userdata import MAX_BYTES
+
+    with sys.stdin.buffer if str(path) == "-" else open(path, "rb") as file:
+        raw = file.read(MAX_BYTES + 1)
+    try:
+        key = read_key_file(key_file) if key_file else None
+    except DeliveryError as error:
+        raise InputError(str(error)) from None
+    if key is None and client and (fleet_key := client.redaction_key()):
+        key = bytes.fromhex(fleet_key.redaction_key)
+    try:
+        return {"user_data_parts": redacted_parts(raw, key), "redaction_key_id": key_id(key) if key else None}
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _of_files(request: CheckRequest, paths: list[Path], config_path: Path | None) -> CheckResult:
+    from fleetdiff.gate.offline import check_nodes
+    from fleetdiff.gate.policy import config_file
+    from fleetdiff.loading import load_config
+
+    config = load_config(config_file(config_path))
+    with loaded_nodes(paths) as nodes:
+        return check_nodes(request, nodes, config, request.now or datetime.now(UTC))
+
+
+def wait_for(ask: Callable[[], CheckResult], limit: timedelta, every: timedelta) -> CheckResult:
+    """Until the check passes, or a failure is final: it shows harm, or nothing is under way that could end it."""
+    from fleetdiff.client.base import ClientError
+    from fleetdiff.gate.check import shows_harm
+    from fleetdiff.render.text import one_line
+
+    started, said = time.monotonic(), ""
+    while True:
+        left = limit.total_seconds() - (time.monotonic() - started)
+        try:
+            result = ask()
+        except ClientError as error:
+            if left <= 0 or not said or (error.status or 500) < 500:
+                raise
+            progress = str(error)  # the service may itself be restarting
+        else:
+            settled = result.verdict == "fail" and (shows_harm(result) or not result.waiting_for)
+            if result.verdict == "pass" or settled or left <= 0:
+                return result
+            progress = "; ".join(result.waiting_for) or result.too_little_data or ""
+        if progress != said:
+            elapsed = timedelta(seconds=round(time.monotonic() - started))
+            print(f"{elapsed} waiting: {one_line(progress)}", file=sys.stderr, flush=True)
+            said = progress
+        time.sleep(min(max(every.total_seconds(), 0.1), left))

@@ -1,0 +1,155 @@
+"""`fleetdiff waiver`."""
+
+from __future__ import annotations
+
+import getpass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fleetdiff.cli.deadlines import read_deadline
+from fleetdiff.cli.listing import FormatOption, print_listing
+from fleetdiff.cli.options import ServerOption, connect
+from fleetdiff.cli.sources import ConfigOption, PathsArgument, from_files, loaded_nodes
+from fleetdiff.files import InputError
+
+if TYPE_CHECKING:
+    from fleetdiff.compare.report import Report
+
+app = typer.Typer(no_args_is_help=True, help="Accept a finding or some facts: in the service, or in a file of yours.")
+
+FileOption = Annotated[
+    Path | None, typer.Option("--file", metavar="FILE", help="Work on this TOML file, not on the service's waivers.")
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what it would do, and change nothing.")]
+
+
+@app.command()
+def add(
+    context: typer.Context,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why it is accepted.")],
+    expires: Annotated[str, typer.Option(metavar="WHEN", help="Such as 14d or 2026-04-01.")],
+    paths: PathsArgument = None,
+    finding: Annotated[str | None, typer.Option(metavar="ID", help="The finding's id, or its start.")] = None,
+    fact: Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Fact keys. May be repeated.")] = None,
+    value: Annotated[
+        list[str] | None,
+        typer.Option("--value", metavar="VALUE", help="Each value that the facts may have, in place of today's."),
+    ] = None,
+    any_value: Annotated[bool, typer.Option("--any-value", help="Keep covering it when the values change.")] = False,
+    environment: Annotated[str | None, typer.Option(metavar="NAME", help="Only in this environment.")] = None,
+    author: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: the token's name, or your login.")
+    ] = None,
+    file: FileOption = None,
+    config: ConfigOption = None,
+    server: ServerOption = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Waive a finding or facts, for the values that they have now.
+
+    With PATHs, the values are read from those snapshots and the waiver goes into --file, or ./fleetdiff.toml.
+
+    Example: fleetdiff waiver add --fact 'sysctl.net.core.*' --reason 'Load test' --expires 14d --server URL
+    """
+    from fleetdiff.cli.waiver_file import append_waiver
+    from fleetdiff.gate.fields import spoken, validated
+    from fleetdiff.gate.policy import DEFAULT_FILE
+    from fleetdiff.gate.waivers import WaiverSpec, given_for
+    from fleetdiff.render.text import one_line
+
+    file = file or (config or DEFAULT_FILE if paths else None)
+    spec = validated(
+        WaiverSpec,
+        finding=finding,
+        facts=fact or [],
+        values=value or {},
+        any_value=any_value,
+        environment=environment,
+        reason=reason,
+        author=author or (_login() if file else ""),
+        expires_at=read_deadline(expires, "--expires"),
+    )
+    if file or dry_run:
+        report = None
+        if paths or server or not spec.says_which_values:
+            of_files = from_files(context, paths, server)
+            report = _of_files(paths or [], config) if of_files else connect(server).report(environment)
+        spec, title = given_for(spec, report.findings if report else [], datetime.now(UTC))
+        waiver_id = append_waiver(file, spec, title) if file and not dry_run else ""
+    else:
+        waiver = connect(server).create_waiver(spec)
+        spec, title, waiver_id = waiver, waiver.title, waiver.id
+    where = f" in {file}" if file else ""
+    done = "Would waive" if dry_run else f"Waiver {waiver_id}{where} covers"
+    print(one_line(f"{done} {spec.subject} until {spoken(spec.expires_at)}{f': {title}' if title else '.'}"))
+
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        raise InputError("who gives this waiver? Add --author") from None
+
+
+def _of_files(paths: list[Path], config_path: Path | None) -> Report:
+    from fleetdiff.compare.engine import evaluate, latest_time
+    from fleetdiff.gate.policy import config_file
+    from fleetdiff.loading import load_config
+
+    config = load_config(config_file(config_path))
+    with loaded_nodes(paths) as nodes:
+        return evaluate(nodes, now=latest_time(nodes), config=config).report
+
+
+@app.command("list")
+def list_waivers(
+    ended: Annotated[bool, typer.Option("--all", help="Also those that have expired or been revoked.")] = False,
+    file: FileOption = None,
+    output_format: FormatOption = "text",
+    server: ServerOption = None,
+) -> None:
+    """List waivers, the first to expire first. With no service and no --file, those in ./fleetdiff.toml.
+
+    Example: fleetdiff waiver list --server URL
+    """
+    from fleetdiff.gate.policy import load_policy
+
+    if server and not file:
+        found = list(connect(server).waivers(ended=ended))
+    else:
+        written = sorted(load_policy(file).waivers, key=lambda waiver: waiver.expires_at)
+        found = [waiver for waiver in written if ended or waiver.state(datetime.now(UTC)) == "active"]
+    columns = ("id", "subject", "environment", "expires_at", *(["revoked_at"] if ended else []), "author", "reason")
+    print_listing(found, columns, output_format, "No waivers. `fleetdiff waiver add` gives one.")
+
+
+@app.command()
+def revoke(
+    waiver_id: Annotated[str, typer.Argument(metavar="ID", help="As `fleetdiff waiver list` shows it.")],
+    file: FileOption = None,
+    server: ServerOption = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Revoke a waiver, or remove it from a file. What it covered counts again.
+
+    Example: fleetdiff waiver revoke w-5c1e09a7b3 --server URL
+    """
+    from fleetdiff.cli.waiver_file import remove_waiver
+    from fleetdiff.gate.policy import DEFAULT_FILE, load_policy
+    from fleetdiff.render.text import one_line
+
+    file = file or (None if server else DEFAULT_FILE)
+    known = load_policy(file).waivers if file else connect(server).waivers(ended=True)
+    waiver = next((each for each in known if each.id == waiver_id), None)
+    if waiver is None:
+        raise InputError(
+            f"no waiver {waiver_id!r}{f' in {file}' if file else ''}; `fleetdiff waiver list` shows the ids"
+        )
+    if not dry_run and file:
+        remove_waiver(file, waiver_id)
+    elif not dry_run:
+        connect(server).revoke_waiver(waiver_id)
+    print(one_line(f"{'Would revoke' if dry_run else 'Revoked'} the waiver for {waiver.subject}."))

@@ -1,0 +1,37 @@
+"""The demo's past: some days of the incident, so that the timelines have something to show."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from fleetdiff.context import Context
+from fleetdiff.demo.fleet import SimulatedFleet, SimulatedNode
+from fleetdiff.fleet.ingest import ingest_many
+from fleetdiff.history import deploys, evaluator
+from fleetdiff.history.models import NewDeploy
+
+_DAYS = 6
+_STEP = timedelta(hours=6)
+_STEPS_PER_EVALUATION = 4
+
+
+def load_past(
+    context: Context, set_clock: Callable[[datetime], object], now: datetime, nodes_per_zone: int = 8
+) -> list[SimulatedNode]:
+    """Walks the context's clock through the days before `now`. Returns the nodes, which have yet to report at `now`."""
+    fleet = SimulatedFleet(nodes_per_zone, now=now)
+    nodes, first_zone = list(fleet), fleet.zones[0]
+    # What an on-call engineer tries first. It clears the leak, which then grows again.
+    rebooted_at = fleet.now - timedelta(days=2, hours=3)
+    for node in [node for node in nodes if node.zone == first_zone][:2]:
+        node.reboot(rebooted_at)
+    steps = timedelta(days=_DAYS) // _STEP
+    for step in range(steps):
+        moment = fleet.now - (steps - step) * _STEP
+        set_clock(moment)
+        ingest_many(context, [node.snapshot(moment) for node in nodes])
+        if step % _STEPS_PER_EVALUATION == 0:
+            evaluator.evaluate_now(context)
+    title = "Reboot two nodes whose jobs lost the network"
+    reboot = NewDeploy(environment=first_zone.environment, zone=first_zone.name, title=title, at=rebooted_at)
+    deploys.record(context, reboot, "oncall@example.com")
+    return nodes

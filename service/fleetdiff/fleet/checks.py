@@ -1,0 +1,26 @@
+"""Runs a check or a preflight on the stored fleet."""
+
+from fleetdiff.context import Context
+from fleetdiff.files import InputError
+from fleetdiff.fleet.errors import Invalid
+from fleetdiff.fleet.evaluation import policy_at, require_scope, unjudged, with_baselines
+from fleetdiff.gate.check import Earlier, check
+from fleetdiff.gate.documents import CheckRequest, CheckResult
+from fleetdiff.gate.policy import Policy
+from fleetdiff.gate.preflight import preflight
+from fleetdiff.store import gate as gate_store
+
+
+def run_check(context: Context, request: CheckRequest, earlier: Earlier | None = None) -> CheckResult:
+    """Never from a cache, and by the clock: old data must not pass. Nothing of a proposal is kept."""
+    require_scope(context, request.scope)
+    now = request.now or context.now()
+    policy = policy_at(context, now) + Policy(tuple(request.waivers), tuple(request.rollouts))
+    evaluation = unjudged(context, None if request.image else request.environment, now=now)
+    if not request.is_preflight:
+        evaluation = with_baselines(context, evaluation, gate_store.baselines(context.db))
+        return check(request, evaluation, policy, context.config, now, earlier)
+    try:
+        return preflight(request, evaluation, policy, context.config, now)
+    except InputError as error:
+        raise Invalid(str(error)) from None

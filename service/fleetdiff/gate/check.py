@@ -1,0 +1,130 @@
+"""The verdict on a scope: pass, fail, or too little data."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+from fleetdiff.compare.config import Config, matches
+from fleetdiff.compare.engine import Evaluation
+from fleetdiff.compare.report import SEVERITY_RANK, Environment, Finding, Report, judged
+from fleetdiff.gate.documents import CheckRequest, CheckResult, Mention
+from fleetdiff.gate.fields import spoken
+from fleetdiff.gate.findings import DANGERS, ranked, unfolded
+from fleetdiff.gate.lookup import marked_value, real_value
+from fleetdiff.gate.policy import Policy, apply_policy
+from fleetdiff.gate.scope import Target
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """What was found at the time that `since` names."""
+
+    at: datetime
+    findings: list[Finding]
+
+
+def check(
+    request: CheckRequest,
+    evaluation: Evaluation,
+    policy: Policy,
+    config: Config,
+    now: datetime,
+    earlier: Earlier | None = None,
+) -> CheckResult:
+    target = Target.of(request.scope, evaluation, config)
+    report = apply_policy(evaluation, policy, now=now)
+    findings = [each for finding in report.findings for each in _topmost_in(target, finding)]
+    waiting_for = list(_waiting_for(request, target, findings, earlier))
+    existing: list[Finding] = []
+    gap = gap_in(target, report)
+    if earlier:
+        before = {finding.id: finding for finding in unfolded(earlier.findings)}
+        existing = [finding for finding in findings if not _is_new(finding, before) and finding.is_alarm()]
+        findings = [each for finding in findings for each in _topmost_new(finding, before)]
+        if target.nodes and all(node.seen_at < earlier.at for node in target.nodes):
+            gap = gap or f"no node in {target.scope} has reported since {spoken(earlier.at)}"
+    if not target.reporting:
+        # Silence alone is "too little data". It must not read as a fault that was found.
+        findings = [_quietened(finding) for finding in findings]
+    if waiting_for and (request.converged or request.expect):
+        gap = gap or f"not converged: {'; '.join(waiting_for)}"
+    result = conclude(request, report, findings, gap)
+    existing_mentions = [Mention.of(finding) for finding in existing]
+    return result.model_copy(
+        update={"waiting_for": waiting_for, "existing": existing_mentions, "since": earlier and earlier.at}
+    )
+
+
+def shows_harm(result: CheckResult) -> bool:
+    """Differences may be a rollout's passing state. A hazard is not, and waiting would only let it spread."""
+    alarms = [finding for finding in result.findings if finding.is_alarm(result.fail_on)]
+    return any(each.kind in DANGERS and each.waiver is None for each in unfolded(alarms))
+
+
+def gap_in(target: Target, report: Report) -> str | None:
+    return target.gap() or _environment(report, target.scope.environment).too_little_data
+
+
+def conclude(request: CheckRequest, report: Report, findings: list[Finding], gap: str | None) -> CheckResult:
+    environment = _environment(report, request.environment).model_copy(update={"too_little_data": gap})
+    own = report.model_copy(update={"environments": [environment], "findings": ranked(findings)})
+    return CheckResult(
+        **dict(judged(own, request.fail_on)), scope=request.scope, fail_on=request.fail_on, too_little_data=gap
+    )
+
+
+def _environment(report: Report, name: str) -> Environment:
+    return next((each for each in report.environments if each.name == name), Environment(name=name, groups=[]))
+
+
+def _topmost_in(target: Target, finding: Finding) -> Iterator[Finding]:
+    if target.concerns(finding):
+        yield finding
+    else:
+        for child in finding.folded:
+            yield from _topmost_in(target, child)
+
+
+def _is_new(finding: Finding, before: Mapping[str, Finding]) -> bool:
+    """Also when it has other values, is graver, or has reached another group."""
+    was = before.get(finding.id)
+    return (
+        was is None
+        or was.fingerprint != finding.fingerprint
+        or SEVERITY_RANK[finding.severity] > SEVERITY_RANK[was.severity]
+        or not set(finding.groups) <= set(was.groups)
+    )
+
+
+def _topmost_new(finding: Finding, before: Mapping[str, Finding]) -> Iterator[Finding]:
+    if _is_new(finding, before):
+        yield finding
+    else:
+        for child in finding.folded:
+            yield from _topmost_new(child, before)
+
+
+def _quietened(finding: Finding) -> Finding:
+    return finding.model_copy(update={"severity": "info"}) if finding.hazard == "stale" else finding
+
+
+def _waiting_for(
+    request: CheckRequest, target: Target, findings: list[Finding], earlier: Earlier | None
+) -> Iterator[str]:
+    nodes = target.nodes
+    for key, wanted in request.expect.items():
+        done = sum((value := real_value(node, key)) is not None and matches(value, [wanted]) for node in nodes)
+        if done < len(nodes) or not nodes:
+            yield f"{done} of {len(nodes)} nodes have {key} = {wanted}"
+    for finding in findings:
+        if finding.kind == "rollout" and finding.waiver is None:
+            pools = {node.labels.get("pool") for node in nodes if node.id in finding.members}
+            peers = [node for node in nodes if node.labels.get("pool") in pools]
+            reached = sum(node.id in finding.members for node in peers)
+            if reached < len(peers):
+                subject = finding.facts[0].key if finding.facts else finding.id
+                yield f"a rollout of {subject} divides the nodes, {reached} to {len(peers) - reached}"
+    if booting := sum(marked_value(node, "bootstrap.status") == "running" for node in nodes):
+        yield f"{booting} of {len(nodes)} nodes are still booting"
+    if earlier and (silent := sum(node.seen_at < earlier.at for node in nodes)):
+        yield f"{silent} of {len(nodes)} nodes have not reported since {spoken(earlier.at)}"

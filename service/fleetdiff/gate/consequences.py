@@ -1,0 +1,255 @@
+"""The hazards that a proposal would release, spread or cure."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fleetdiff.compare.report import MOST_NODES_LISTED, Fact, Finding, Kind, Link, Severity, Value
+from fleetdiff.facts.node import Node
+from fleetdiff.gate import stops
+from fleetdiff.gate.fields import some
+from fleetdiff.gate.findings import DANGERS, DIFFERENCES, dangers_under, own_facts, short_hash, shown, unfolded
+from fleetdiff.gate.images import ImageInUse, trouble
+from fleetdiff.gate.lookup import marked_value, section_facts
+from fleetdiff.gate.proposal import may_equal
+from fleetdiff.gate.swap import Swap
+
+_OUTCOMES = {
+    "crash_loop": "crash-loop",
+    "cgroup_leak": "leak memory cgroups",
+    "nic_resets": "make the network card reset",
+    "core_stall": "stall a core",
+    "unit_failed": "fail",
+}
+_VERDICT_KEYS = ("bootstrap.status", "bootstrap.first_boot_status", "bootstrap.errors")
+# Any of these can turn a script that fails into one that succeeds.
+_CONTROL_KEYS = ("bootstrap.command.", "bootstrap.option.errexit", "bootstrap.option.pipefail", "bootstrap.script.")
+
+
+@dataclass(frozen=True)
+class Situation:
+    environment: str
+    findings: Sequence[Finding]  # the environment's, before waivers: accepting a hazard is not accepting its spread
+    everyone: Mapping[str, Node]
+    targets: Mapping[str, Sequence[Node]]
+    swap: Swap
+    image: ImageInUse | None
+
+    def among(self, ids: Iterable[str]) -> list[Node]:
+        wanted = set(ids)
+        return [node for nodes in self.targets.values() for node in nodes if node.id in wanted]
+
+    def open_dangers(self) -> list[Finding]:
+        return [each for each in unfolded(self.findings) if each.kind in DANGERS]
+
+    def bootstrap_after(self, node: Node) -> Mapping[str, str]:
+        return section_facts(self.swap.applied(node), "bootstrap")
+
+    def stops_unit(self, node: Node, unit: str | None) -> bool:
+        return bool(unit) and stops.why_not_stopped(self.bootstrap_after(node), unit or "") is None
+
+    def leaves_behind(self, node: Node, danger: Finding) -> bool:
+        """The node would move to an image that does not have this trouble where it runs."""
+        moves = self.swap.applied(node).templates.get("image") != node.templates.get("image")
+        return bool(self.image and moves and trouble(danger) not in map(trouble, self.image.dangers))
+
+    def finding(self, kind: Kind, severity: Severity, name: str, nodes: Sequence[Node], **fields: Any) -> Finding:
+        members = frozenset(node.id for node in nodes)
+        facts: list[Fact] = fields.get("facts", [])
+        return Finding(
+            id=fields.pop("id", None) or short_hash(self.environment, "proposal", name),
+            environment=self.environment,
+            kind=kind,
+            severity=severity,
+            groups=self.groups_of(nodes),
+            nodes=sorted(members)[:MOST_NODES_LISTED],
+            node_count=len(members),
+            members=members,
+            fingerprint=short_hash(*((fact.key, fact.values[0].value) for fact in facts if fact.role == "cause")),
+            **fields,
+        )
+
+    def groups_of(self, nodes: Sequence[Node]) -> list[str]:
+        ids = {node.id for node in nodes}
+        return sorted(group for group, members in self.targets.items() if any(node.id in ids for node in members))
+
+    def proposed(self, key: str, nodes: Sequence[Node]) -> Fact:
+        """The proposed value, and then those that it replaces."""
+        change, groups = self.swap.changes[key], self.groups_of(nodes)
+        before = [marked_value(node, key) for node in nodes]
+        values = [Value(value=change.after, groups=[f"{name} (proposed)" for name in groups], count=len(nodes))]
+        for value in dict.fromkeys(before):
+            if value != change.after:
+                values.append(
+                    Value(value=value, groups=[f"{name} (now)" for name in groups], count=before.count(value))
+                )
+        return Fact(key=key, values=values[:6])
+
+
+def released(situation: Situation) -> Iterator[Finding]:
+    for masked in situation.open_dangers():
+        if masked.kind != "masked":
+            continue
+        causes = _causes(masked, situation.findings)
+        exposed = [
+            node
+            for node in situation.among(masked.members)
+            if not situation.stops_unit(node, masked.unit) and not situation.leaves_behind(node, masked)
+        ]
+        ids = {node.id for node in exposed}
+        changed = [key for key, change in sorted(situation.swap.changes.items()) if change.node_ids & ids]
+        sure = [key for key in causes if key in changed]
+        if keys := sure or [key for key in changed if _may_fix(key, causes, situation.swap)]:
+            yield _release(situation, masked, exposed, keys, sure=bool(sure))
+
+
+def _causes(masked: Finding, findings: Sequence[Finding]) -> list[str]:
+    """What makes the bootstrap fail: by the masked finding, or by the difference that the failure is folded under."""
+    keys = [fact.key for fact in masked.facts if fact.role == "cause"]
+    for finding in findings:
+        failures = [each for each in dangers_under(finding) if (each.hazard or "").startswith("bootstrap_")]
+        if finding.kind in DIFFERENCES and any(each.members & masked.members for each in failures):
+            keys += [fact.key for fact in finding.facts if fact.role == "cause"]
+    return [key for key in dict.fromkeys(keys) if not key.startswith((*_VERDICT_KEYS, "units."))]
+
+
+def _may_fix(key: str, causes: Sequence[str], swap: Swap) -> bool:
+    if key == "bootstrap.message" or not key.startswith(("bootstrap.", "image.ami")):
+        return False
+    if key == "bootstrap.order":
+        return len(swap.changes) == 1
+    return not causes or key.startswith(_CONTROL_KEYS)
+
+
+def _release(situation: Situation, masked: Finding, nodes: list[Node], keys: list[str], *, sure: bool) -> Finding:
+    unit, where = masked.unit or "the unit", some(situation.groups_of(nodes), 3)
+    story = [
+        each
+        for each in situation.open_dangers()
+        if each.kind == "hazard" and not each.members & masked.members
+        if each.id in masked.related or (each.unit and each.unit == masked.unit)
+    ]
+    outcome = _outcome([masked, *story])
+    elsewhere = some((group for each in story for group in each.groups), 3) if story else "other groups"
+    will = "will" if sure else "may"
+    first = keys[0]
+    told = [fact for fact in masked.facts if fact.key not in keys and fact.role != "cause"]
+    because = "the bootstrap failed with the old value" if sure else "it changes a bootstrap that now fails"
+    links = [Link(source=first, to="bootstrap.status", because=because)]
+    if unit_key := next((fact.key for fact in told if fact.key.startswith(f"units.{unit}.")), None):
+        links.append(Link(source="bootstrap.status", to=unit_key, because=f"once it succeeds, {unit} starts"))
+    links += [link for link in masked.chain if link.source.startswith("units.") and link.to != unit_key]
+    facts = [*(situation.proposed(key, nodes) for key in keys[:3]), *told]
+    known = {fact.key for fact in facts}
+    return situation.finding(
+        "masked",
+        "critical" if sure else "warning",
+        f"releases {masked.id}",
+        nodes,
+        title=f"With this change {unit} {will} start in {where} and {outcome}, as it does in {elsewhere}",
+        summary=(
+            f"Only its failing bootstrap holds {unit} back in {where}. The proposal changes {first}, "
+            f"{'which is what makes it fail' if sure else 'which may let it succeed'}. "
+            f"{stops.why_not_stopped(situation.bootstrap_after(nodes[0]), unit)}"
+        ),
+        facts=facts,
+        chain=[link for link in links if {link.source, link.to} <= known],
+        advice=[
+            f"Add `systemctl mask --now {unit}` at the top of the user data, or move to an image without the unit.",
+            "Then run this check again.",
+        ],
+        hazard=masked.hazard,
+        unit=masked.unit,
+        inferred=masked.inferred or not sure,
+        related=[masked.id, *(each.id for each in story)],
+    )
+
+
+def _outcome(findings: Sequence[Finding]) -> str:
+    codes = {each.hazard for each in unfolded(findings)}
+    return " and ".join([text for code, text in _OUTCOMES.items() if code in codes][:2]) or "misbehave"
+
+
+def unleashed(situation: Situation) -> Iterator[Finding]:
+    """The proposal starts, or no longer stops, a unit that is a hazard elsewhere."""
+    for danger in situation.open_dangers():
+        key = stops.key_of(danger.unit or "")
+        if danger.kind != "hazard" or key not in situation.swap.changes:
+            continue
+        nodes = [
+            node
+            for node in situation.among(situation.swap.changes[key].node_ids - danger.members)
+            if not situation.stops_unit(node, danger.unit)
+            and not situation.leaves_behind(node, danger)
+            and stops.why_not_stopped(section_facts(node, "bootstrap"), danger.unit or "") is None
+        ]
+        if nodes:
+            where = some(situation.groups_of(nodes), 3)
+            title = f"With this change {danger.unit} will start in {where} and {_outcome([danger])}"
+            yield _spread(situation, danger, nodes, key, f"{title}, as it does in {some(danger.groups, 3)}")
+
+
+def spread(situation: Situation) -> Iterator[Finding]:
+    """The proposal gives more nodes the value that a hazard is folded under."""
+    for finding in situation.findings:
+        causes = own_facts(finding) if finding.kind in DIFFERENCES else []
+        key = next((fact.key for fact in causes if fact.key in situation.swap.changes), None)
+        if key is None or not key.startswith("bootstrap."):
+            continue
+        change = situation.swap.changes[key]
+        for danger in dangers_under(finding)[:1]:
+            sick = [situation.everyone[each] for each in danger.members if each in situation.everyone]
+            nodes = situation.among(change.node_ids - danger.members)
+            if sick and nodes and all(may_equal(change.after, marked_value(node, key)) for node in sick):
+                where = some(situation.groups_of(nodes), 3)
+                title = f"This change gives {where} the {key} that goes with this: {danger.title}"
+                yield _spread(situation, danger, nodes, key, title)
+
+
+def brought_by_image(situation: Situation) -> Iterator[Finding]:
+    image = situation.image
+    key = next((key for key in ("image.ami_name", "image.ami_id") if key in situation.swap.changes), None)
+    if image is None or key is None:
+        return
+    told = set()
+    for danger in sorted(image.dangers, key=lambda each: each.kind != "hazard"):
+        same = [each for each in situation.open_dangers() if trouble(each) == trouble(danger)]
+        spared = situation.swap.changes[key].node_ids.difference(*(each.members for each in same))
+        nodes = [node for node in situation.among(spared) if not situation.stops_unit(node, danger.unit)]
+        if nodes and trouble(danger) not in told:
+            told.add(trouble(danger))
+            where = some(situation.groups_of(nodes), 3)
+            yield _spread(situation, danger, nodes, key, f"{image.name} would bring this to {where}: {danger.title}")
+
+
+def _spread(situation: Situation, danger: Finding, nodes: list[Node], key: str, title: str) -> Finding:
+    symptoms = [fact.model_copy(update={"role": "symptom"}) for fact in danger.facts if fact.key != key]
+    return situation.finding(
+        "hazard",
+        danger.severity if danger.severity != "info" else "warning",
+        f"spreads {trouble(danger)}",
+        nodes,
+        title=title,
+        summary=f"The proposal sets {key} to {shown(situation.swap.changes[key].after)}. {danger.summary}".strip(),
+        facts=[situation.proposed(key, nodes), *symptoms],
+        advice=[f"Deal with finding {danger.id} first, or leave {key} as it is."],
+        hazard=danger.hazard,
+        unit=danger.unit,
+        related=[danger.id],
+    )
+
+
+def cured(situation: Situation) -> list[Finding]:
+    """Open hazards that the scope's nodes would be rid of, by a stopped unit or by another image."""
+    return [
+        danger
+        for danger in situation.open_dangers()
+        if not (danger.hazard or "").startswith("bootstrap_") or danger.kind == "masked"
+        if (nodes := situation.among(danger.members))
+        and all(
+            situation.swap.applied(node) is not node
+            and (situation.stops_unit(node, danger.unit) or situation.leaves_behind(node, danger))
+            for node in nodes
+        )
+        and (danger.unit or danger in situation.findings)
+    ]

@@ -1,0 +1,118 @@
+"""A proposed image is judged by what it does where it already runs."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from fleetdiff.compare.engine import Evaluation
+from fleetdiff.compare.report import Finding
+from fleetdiff.facts.node import Node, Template
+from fleetdiff.gate.findings import DANGERS, DIFFERENCES, own_facts
+from fleetdiff.gate.lookup import has_read, marked_value, section_facts
+from fleetdiff.gate.swap import NewTemplates
+
+_FROM_THE_IMAGE = ("packages", "kernel")
+_IMAGE_DETAILS = ("ami_id", "ami_name", "ami_created_at", "ami_deprecated_at", "os", "architecture")
+
+
+@dataclass(frozen=True)
+class ImageInUse:
+    name: str
+    nodes: list[Node]
+    groups: list[str]
+    dangers: list[Finding]  # those that most of its nodes have
+
+
+def runs(node: Node, image: str) -> bool:
+    return image in (marked_value(node, "image.ami_id"), marked_value(node, "image.ami_name"))
+
+
+def find_image(image: str, evaluation: Evaluation) -> ImageInUse | None:
+    """Only a node whose collector reports, and which has finished booting, shows what an image does."""
+    found = [
+        (group, node)
+        for comparison in evaluation.comparisons.values()
+        for group, nodes in comparison.groups.items()
+        for node in nodes
+        if node.source != "aws" and runs(node, image) and marked_value(node, "bootstrap.status") != "running"
+    ]
+    if not found:
+        return None
+    nodes = [node for _, node in found]
+    ids = {node.id for node in nodes}
+    dangers = list(_dangers(evaluation.report.findings))
+    affected: dict[str, set[str]] = {}
+    for danger in dangers:
+        affected.setdefault(trouble(danger), set()).update(danger.members & ids)
+    common = [each for each in dangers if each.members & ids and 2 * len(affected[trouble(each)]) >= len(ids)]
+    name = marked_value(nodes[0], "image.ami_name") or image
+    return ImageInUse(name, nodes, sorted({group for group, _ in found}), common)
+
+
+def trouble(danger: Finding) -> str:
+    """The same for a looping unit and for that unit held back, in any environment."""
+    return danger.unit or danger.hazard or danger.id
+
+
+def _dangers(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Not those that follow from user data: they would not come with the image."""
+    for finding in findings:
+        if finding.kind in DANGERS and finding.severity != "info":
+            yield finding
+        elif finding.kind in DIFFERENCES:
+            causes = own_facts(finding)
+            if not causes or not causes[0].key.startswith("bootstrap."):
+                yield from _dangers(finding.folded)
+
+
+def with_image(image: ImageInUse) -> NewTemplates:
+    """Each node gets the packages and kernel that are usual for the image on its kind of node."""
+    kinds: dict[tuple[str | None, ...], list[Node]] = {}
+    for node in image.nodes:
+        kinds.setdefault(_kind(node), []).append(node)
+
+    @cache
+    def usual(kind: tuple[str | None, ...], section: str) -> Template | None:
+        nearest = max(sorted(kinds, key=str), key=lambda other: [a == b for a, b in zip(kind, other, strict=True)])
+        return _most_common(kinds[nearest], section)
+
+    @cache
+    def image_section(present: Template, kind: tuple[str | None, ...]) -> Template:
+        donor = usual(kind, "image")
+        theirs, own = donor.load() if donor else {}, present.load()
+        kept = {name: value for name, value in own.items() if name not in _IMAGE_DETAILS}
+        return Template.of(
+            "image", kept | {name: theirs[name] for name in _IMAGE_DETAILS if name in theirs and name in own}
+        )
+
+    def templates(node: Node) -> Mapping[str, Template]:
+        if not has_read(node, "image.ami_id") or runs(node, image.name):
+            return {}
+        kind = _kind(node)
+        new = {section: usual(kind, section) for section in _FROM_THE_IMAGE if section_facts(node, section)}
+        new["image"] = image_section(node.templates["image"], kind)
+        return {section: template for section, template in new.items() if template}
+
+    return templates
+
+
+def enabled_units(nodes: Sequence[Node]) -> set[str]:
+    template = _most_common(nodes, "units")
+    units = template.load() if template else {}
+    return {name for name, unit in units.items() if isinstance(unit, dict) and unit.get("UnitFileState") == "enabled"}
+
+
+def _kind(node: Node) -> tuple[str | None, ...]:
+    labels = node.labels
+    return (
+        labels.get("region"),
+        labels.get("environment"),
+        labels.get("pool"),
+        marked_value(node, "image.instance_type"),
+    )
+
+
+def _most_common(nodes: Sequence[Node], section: str) -> Template | None:
+    counts = Counter(node.templates[section] for node in nodes if section_facts(node, section))
+    return max(counts, key=lambda template: (counts[template], template.digest), default=None)

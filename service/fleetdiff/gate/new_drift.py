@@ -1,0 +1,156 @@
+"""The drift that a proposal would create or close, by the engine's own judgement of the fleet with it applied."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from fleetdiff.compare.engine import Evaluation
+from fleetdiff.compare.report import Fact, Finding, Value
+from fleetdiff.facts.node import Node
+from fleetdiff.gate import stops
+from fleetdiff.gate.consequences import Situation
+from fleetdiff.gate.fields import some
+from fleetdiff.gate.findings import DIFFERENCES, own_facts, short_hash, shown, unfolded
+from fleetdiff.gate.lookup import has_read, marked_value
+from fleetdiff.gate.proposal import may_equal
+from fleetdiff.gate.swap import launched
+
+Groups = Mapping[str, Sequence[Node]]
+_MOST_FACTS = 20
+
+
+class DriftJudge:
+    def __init__(self, situation: Situation, before: Evaluation, after: Evaluation, everyone: Groups) -> None:
+        self._situation, self._changes, self._everyone = situation, situation.swap.changes, everyone
+        self._was = _statuses(before, situation.environment)
+        self._is = _statuses(after, situation.environment)
+        self._old_ids = {each.id for each in unfolded(situation.findings)}
+        self._after = {each.id: each for each in unfolded(after.report.findings)}
+        self._rolling = {fact.key for each in situation.findings if each.kind == "rollout" for fact in each.facts}
+
+    def closed(self) -> list[Finding]:
+        return [
+            finding
+            for finding in self._situation.findings
+            if finding.kind in DIFFERENCES
+            and (causes := [fact.key for fact in own_facts(finding) if fact.role == "cause"])
+            and all(key in self._changes and not self._differs(self._is, key) for key in causes)
+        ]
+
+    def still_differing(self) -> list[str]:
+        """Keys that the proposal moves to another group's side, in a disagreement that goes on."""
+        return [
+            key
+            for key in self._judged_keys(())
+            if self._differs(self._is, key) and self._differs(self._was, key) and not self._introduces(key)
+        ]
+
+    def introduced(self, cures: Sequence[Finding]) -> Iterator[Finding]:
+        by_finding: dict[str | None, list[str]] = {}
+        for key in self._judged_keys(cures):
+            if self._introduces(key):
+                by_finding.setdefault(self._is.get(key, ("same", None))[1], []).append(key)
+        for finding_id, keys in by_finding.items():
+            yield self._finding(self._after.get(finding_id or ""), keys)
+
+    def _judged_keys(self, cures: Sequence[Finding]) -> list[str]:
+        """What comes with an image is judged by the image. What cures a hazard is not held against the proposal."""
+        keys = {key for key in self._changes if key.startswith(("bootstrap.", "image.ami_name", "image.ami_id"))}
+        if len(keys) > 1:
+            keys -= {"bootstrap.order"}
+        if "image.ami_name" in keys:
+            keys -= {"image.ami_id"}
+        situation = self._situation
+        for danger in situation.open_dangers():
+            key = stops.key_of(danger.unit or "")
+            if key in keys and stops.only_stops({key: self._changes[key].after or ""}, danger.unit or ""):
+                keys -= {key, *(other for other in keys if self._only_serves(other, key))}
+        if any(situation.leaves_behind(node, each) for each in cures for node in situation.among(each.members)[:1]):
+            keys -= {"image.ami_name", "image.ami_id"}
+        return sorted(keys)
+
+    def _only_serves(self, key: str, stop_key: str) -> bool:
+        """`|| true` and `daemon-reload` beside the line that stops a unit."""
+        change = self._changes[key]
+        kept = {line for value in change.before for line in (value or "").splitlines()}
+        lines = set((change.after or "").splitlines())
+        helpers = {f"{stop_key.removeprefix('bootstrap.')} || true", "systemctl daemon-reload"}
+        return key.startswith("bootstrap.command.") and kept <= lines and lines - kept <= helpers
+
+    @staticmethod
+    def _differs(statuses: Mapping[str, tuple[str, str | None]], key: str) -> bool:
+        return statuses.get(key, ("same", None))[0] == "differs"
+
+    def _introduces(self, key: str) -> bool:
+        change = self._changes[key]
+        if not self._differs(self._is, key):
+            # Each group had its own (an endpoint, a CA), and now several would share one.
+            return key in self._was and len(self._situation.targets) > 1 and self._one_had_it(key)
+        if not self._differs(self._was, key):
+            return True
+        for group, nodes in self._everyone.items():
+            known = [node for node in nodes if has_read(node, key)]
+            holders = [node for node in known if may_equal(change.after, marked_value(node, key))]
+            if holders and (key in self._rolling or 2 * len(holders) > len(known)) and group not in change.groups:
+                return False
+            if holders and group in change.groups and launched(max(holders, key=launched)) >= max(map(launched, known)):
+                return False  # the group already launches with it
+            if group in change.groups and 2 * len(holders) > len(known):
+                return False  # it brings the group's odd nodes into line
+        return True
+
+    def _one_had_it(self, key: str) -> bool:
+        change = self._changes[key]
+        values = [marked_value(nodes[0], key) for nodes in self._situation.targets.values()]
+        own = self._was[key][0] == "set_aside" and len(set(values)) == len(values) and None not in values
+        return own and key not in self._is and change.after is not None and "<redacted" not in change.after
+
+    def _finding(self, seen: Finding | None, keys: list[str]) -> Finding:
+        situation = self._situation
+        roles = {fact.key: fact.role for fact in seen.facts} if seen else {}
+        order = list(roles)
+        keys.sort(key=lambda key: (order.index(key) if key in roles else len(order), key))
+        nodes = situation.among(self._changes[keys[0]].node_ids)
+        facts = [self._fact(key, nodes) for key in keys[:_MOST_FACTS]]
+        for fact in facts[1:]:
+            fact.role = "follows" if roles.get(fact.key) == "follows" else "same_nodes"
+        first, where = facts[0], some(situation.groups_of(nodes), 3)
+        others = [fact.key for fact in facts if fact.role == "same_nodes"]
+        if seen is None and not self._differs(self._is, first.key):
+            title = f"This change gives {where} one {first.key}, of which each has its own"
+            advice = ["Check each cluster's user data by itself, with --zone or --cluster."]
+        else:
+            title = f"This change makes {where} differ in {first.key}: {shown(first.values[0].value)}"
+            title += f", where the others have {shown(first.values[1].value)}" if first.values[1:] else ""
+            advice = [
+                "Make the change in every zone, or declare a staged rollout with `fleetdiff rollout declare`.",
+                "If the difference is meant to stay, waive its facts with `fleetdiff waiver add`.",
+            ]
+        title += f"; also in {some(others, 3)}" if others else ""
+        is_own = seen is not None and seen.id not in self._old_ids
+        finding_id = seen.id if seen and is_own else short_hash(situation.environment, "proposal", first.key)
+        known = {fact.key for fact in facts}
+        chain = [link for link in seen.chain if {link.source, link.to} <= known] if seen else []
+        return situation.finding(
+            "drift", "warning", first.key, nodes, id=finding_id, title=title, facts=facts, chain=chain, advice=advice
+        )
+
+    def _fact(self, key: str, changed: Sequence[Node]) -> Fact:
+        """The proposed value first, then those of the changed nodes' peers."""
+        pools = {node.labels.get("pool") for node in changed}
+        counts: dict[str | None, Counter[str]] = {self._changes[key].after: Counter()}
+        for group, nodes in self._everyone.items():
+            for node in nodes:
+                if node.labels.get("pool") in pools and has_read(node, key):
+                    counts.setdefault(marked_value(self._situation.swap.applied(node), key), Counter())[group] += 1
+        values = [
+            Value(value=value, groups=sorted(by_group), count=by_group.total(), by_group=dict(by_group))
+            for value, by_group in counts.items()
+        ]
+        return Fact(key=key, values=[values[0], *sorted(values[1:], key=lambda value: -value.count)[:5]])
+
+
+def _statuses(evaluation: Evaluation, environment: str) -> dict[str, tuple[str, str | None]]:
+    """For each key that is not the same everywhere: whether it differs or is set aside, and its finding."""
+    comparison = evaluation.comparisons[environment]
+    rows = [*comparison.rows("set_aside"), *comparison.rows("differences")]
+    return {row.key: (row.status, row.finding_id) for row in rows}

@@ -1,0 +1,43 @@
+"""A check on nodes that were read from files."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from fleetdiff.compare.config import Config
+from fleetdiff.compare.engine import evaluate
+from fleetdiff.compare.grouping import place
+from fleetdiff.facts.node import Node
+from fleetdiff.files import InputError
+from fleetdiff.gate.check import Earlier, check
+from fleetdiff.gate.documents import CheckRequest, CheckResult
+from fleetdiff.gate.fields import as_time, spoken
+from fleetdiff.gate.policy import Policy, apply_policy
+from fleetdiff.gate.preflight import preflight
+from fleetdiff.gate.scope import require_known
+
+
+def check_nodes(request: CheckRequest, nodes: Sequence[Node], config: Config, now: datetime) -> CheckResult:
+    """The same document as the service gives for the same snapshots."""
+    label_sets = {id(node.labels): node.labels for node in nodes}
+    require_known(request.scope, label_sets.values(), config)
+    if not request.image:
+        ours = {key for key, labels in label_sets.items() if place(labels, config).environment == request.environment}
+        nodes = [node for node in nodes if id(node.labels) in ours]
+    policy = Policy(tuple(request.waivers), tuple(request.rollouts))
+    evaluation = evaluate(nodes, now=now, config=config)
+    if request.is_preflight:
+        return preflight(request, evaluation, policy, config, now)
+    earlier = _earlier(request.since, nodes, policy, config) if request.since else None
+    return check(request, evaluation, policy, config, now, earlier)
+
+
+def _earlier(since: str, nodes: Sequence[Node], policy: Policy, config: Config) -> Earlier:
+    try:
+        at = as_time(since)
+    except ValueError as error:
+        raise InputError(f"--since: {error}; only the service knows of deploys") from None
+    then = [node for node in nodes if node.collected_at <= at]
+    if not then:
+        raise InputError(f"--since: the files hold no snapshot from before {spoken(at)}; give the older ones too")
+    last = max(node.collected_at for node in then)
+    return Earlier(at, apply_policy(evaluate(then, now=last, config=config), policy).findings)

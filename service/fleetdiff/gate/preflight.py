@@ -1,0 +1,149 @@
+"""Judges proposed user data or an image before it is deployed, and fails only on what it brings about."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from fleetdiff.compare.config import Config
+from fleetdiff.compare.engine import Evaluation, evaluate
+from fleetdiff.compare.grouping import place
+from fleetdiff.compare.report import Finding
+from fleetdiff.facts.node import Node
+from fleetdiff.gate import consequences, images
+from fleetdiff.gate.check import conclude, gap_in
+from fleetdiff.gate.consequences import Situation
+from fleetdiff.gate.documents import CheckRequest, CheckResult, Mention, Preflight
+from fleetdiff.gate.fields import some
+from fleetdiff.gate.images import ImageInUse
+from fleetdiff.gate.lookup import marked_value
+from fleetdiff.gate.new_drift import DriftJudge
+from fleetdiff.gate.policy import Policy, apply_policy
+from fleetdiff.gate.proposal import proposed_parts
+from fleetdiff.gate.scope import Target, by_group
+from fleetdiff.gate.swap import NewTemplates, has_user_data, launched, swap, with_user_data
+
+Groups = Mapping[str, Sequence[Node]]
+
+
+def preflight(
+    request: CheckRequest, evaluation: Evaluation, policy: Policy, config: Config, now: datetime
+) -> CheckResult:
+    """`evaluation` is before waivers. To judge an image it must be of the whole fleet."""
+    target = Target.of(request.scope, evaluation, config)
+    parts = proposed_parts(request)
+    report = apply_policy(evaluation, policy, now=now)
+    existing = [Mention.of(each) for each in report.findings if each.is_alarm() and target.concerns(each)]
+    targets = _merged(target.reporting, target.templates)
+    image = images.find_image(request.image, evaluation) if request.image else None
+    gap, notes = gap_in(target, report), list[str]()
+    proposals = []
+    if parts is not None:
+        if silent := [group for group, nodes in targets.items() if not any(map(has_user_data, nodes))]:
+            gap = gap or f"the present user data of {some(silent, 3)} could not be read"
+        proposals.append(with_user_data(parts, request.redaction_key_id))
+        targets = _nearest_pool(targets, proposals[0], config, notes)
+    if request.image and image is None:
+        gap = gap or f"no reporting node runs the image {request.image}, so nothing is known of it; try it on one first"
+    elif image:
+        if silent := [group for group, nodes in targets.items() if not any(map(_has_image, nodes))]:
+            gap = gap or f"the present image of {some(silent, 3)} could not be read"
+        proposals.append(images.with_image(image))
+        targets = _pools_for_image(targets, image, config, notes)
+        notes += _image_notes(image, targets)
+
+    findings: list[Finding] = []
+    outcome = Preflight(notes=notes)
+    swapped = swap(targets, proposals)
+    if swapped.changes:
+        comparison = evaluation.comparisons[request.environment]
+        everyone = _merged(comparison.groups, by_group(comparison.launch_templates, config))
+        nodes = [node for members in everyone.values() for node in members]
+        own = [each for each in evaluation.report.findings if each.environment == request.environment]
+        situation = Situation(request.environment, own, {node.id: node for node in nodes}, targets, swapped, image)
+        after = evaluate(map(swapped.applied, nodes), now=evaluation.report.as_of, config=config)
+        findings, outcome = _judge(situation, DriftJudge(situation, evaluation, after, everyone), notes)
+        proposed = replace(after, report=after.report.model_copy(update={"findings": findings}))
+        findings = apply_policy(proposed, policy, now=now).findings
+    result = conclude(request, report, findings, gap)
+    return result.model_copy(update={"preflight": outcome, "existing": existing})
+
+
+def _judge(situation: Situation, drift: DriftJudge, notes: list[str]) -> tuple[list[Finding], Preflight]:
+    cures = consequences.cured(situation)
+    findings = [
+        *consequences.released(situation),
+        *consequences.unleashed(situation),
+        *consequences.spread(situation),
+        *consequences.brought_by_image(situation),
+        *_wrong_architecture(situation),
+        *drift.introduced(cures),
+    ]
+    if differing := drift.still_differing():
+        notes = [*notes, f"Groups already disagree about {some(differing, 3)}, and still would."]
+    return list({finding.id: finding for finding in findings}.values()), Preflight(
+        changes=situation.swap.listed(),
+        closes=[Mention.of(finding) for finding in drift.closed()],
+        cures=[Mention.of(finding) for finding in cures],
+        notes=notes,
+    )
+
+
+def _wrong_architecture(situation: Situation) -> list[Finding]:
+    key = "image.architecture"
+    change = situation.swap.changes.get(key)
+    if change is None or situation.image is None:
+        return []
+    nodes = situation.among(change.node_ids)
+    title = f"{situation.image.name} is built for {change.after}, and cannot boot on these nodes"
+    return [situation.finding("hazard", "critical", key, nodes, title=title, facts=[situation.proposed(key, nodes)])]
+
+
+def _merged(nodes: Groups, templates: Groups) -> dict[str, list[Node]]:
+    merged = {name: [*nodes.get(name, ()), *templates.get(name, ())] for name in sorted({*nodes, *templates})}
+    return {name: members for name, members in merged.items() if members}
+
+
+def _has_image(node: Node) -> bool:
+    return bool(marked_value(node, "image.ami_id") or marked_value(node, "image.ami_name"))
+
+
+def _by_pool(groups: Groups, config: Config) -> dict[str, dict[str, list[Node]]]:
+    pools: dict[str, dict[str, list[Node]]] = {}
+    for group, nodes in groups.items():
+        for node in nodes:
+            pools.setdefault(place(node.labels, config).pool, {}).setdefault(group, []).append(node)
+    return pools
+
+
+def _only(groups: Groups, config: Config, wanted: Callable[[str], bool], notes: list[str]) -> dict[str, list[Node]]:
+    pools = _by_pool(groups, config)
+    chosen = [name for name in pools if wanted(name)] or list(pools)
+    if len(chosen) < len(pools):
+        notes.append(f"Judged for the pool {some(chosen)}, which the proposal fits best; --pool chooses another.")
+    kept: dict[str, list[Node]] = {}
+    for name in chosen:
+        kept = _merged(kept, pools[name])
+    return kept
+
+
+def _nearest_pool(groups: Groups, proposal: NewTemplates, config: Config, notes: list[str]) -> dict[str, list[Node]]:
+    """Pools have their own user data, and one file is meant for one of them."""
+    distances = {}
+    for name, members in _by_pool(groups, config).items():
+        readable = {group: list(filter(has_user_data, nodes)) for group, nodes in members.items()}
+        if newest := {group: [max(nodes, key=launched)] for group, nodes in readable.items() if nodes}:
+            distances[name] = len(swap(newest, [proposal]).changes)
+    return _only(groups, config, lambda name: name in distances and distances[name] == min(distances.values()), notes)
+
+
+def _pools_for_image(groups: Groups, image: ImageInUse, config: Config, notes: list[str]) -> dict[str, list[Node]]:
+    its_pools = {place(node.labels, config).pool for node in image.nodes}
+    return _only(groups, config, its_pools.__contains__, notes)
+
+
+def _image_notes(image: ImageInUse, targets: Groups) -> list[str]:
+    notes = [f"{image.name} is judged by the {len(image.nodes)} nodes that run it, in {some(image.groups, 3)}."]
+    present = images.enabled_units([node for nodes in targets.values() for node in nodes])
+    if present and (more := images.enabled_units(image.nodes) - present):
+        notes.append(f"Enabled there, and not on these nodes now: {some(more)}.")
+    return notes

@@ -1,0 +1,90 @@
+"""The scope's nodes as they would be if they were launched from the proposal, and the facts that would change."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cache
+
+import orjson
+
+from fleetdiff.facts.extract import template_facts
+from fleetdiff.facts.node import Node, Template
+from fleetdiff.gate.documents import Change, UserDataPart
+from fleetdiff.gate.proposal import may_equal, without_hashes
+
+NewTemplates = Callable[[Node], Mapping[str, Template]]
+
+
+@dataclass
+class KeyChange:
+    after: str | None
+    before: set[str | None] = field(default_factory=set)
+    groups: set[str] = field(default_factory=set)
+    node_ids: set[str] = field(default_factory=set)
+
+
+@dataclass
+class Swap:
+    nodes: dict[tuple[str, str], Node] = field(default_factory=dict)  # by subject and id; only those that change
+    changes: dict[str, KeyChange] = field(default_factory=dict)
+
+    def applied(self, node: Node) -> Node:
+        return self.nodes.get((node.subject, node.id), node)
+
+    def listed(self) -> list[Change]:
+        return [
+            Change(
+                key=key,
+                before=sorted(change.before, key=lambda value: value or ""),
+                after=change.after,
+                groups=sorted(change.groups),
+            )
+            for key, change in sorted(self.changes.items())
+        ]
+
+
+def swap(groups: Mapping[str, Sequence[Node]], proposals: Iterable[NewTemplates]) -> Swap:
+    result = Swap()
+    proposals, differences = list(proposals), cache(changed_facts)
+    for group, nodes in groups.items():
+        for node in nodes:
+            new = {section: each for proposal in proposals for section, each in proposal(node).items()}
+            new = {section: each for section, each in new.items() if differences(node.templates[section], each)}
+            for section, template in new.items():
+                for key, (before, after) in differences(node.templates[section], template).items():
+                    change = result.changes.setdefault(key, KeyChange(after))
+                    change.before.add(before)
+                    change.groups.add(group)
+                    change.node_ids.add(node.id)
+            if new:
+                result.nodes[node.subject, node.id] = replace(node, templates={**node.templates, **new})
+    return result
+
+
+def changed_facts(old: Template, new: Template) -> dict[str, tuple[str | None, str | None]]:
+    before, after = template_facts(old), template_facts(new)
+    keys = before.keys() | after.keys()
+    return {key: (before.get(key), after.get(key)) for key in keys if not may_equal(after.get(key), before.get(key))}
+
+
+def has_user_data(node: Node) -> bool:
+    template = node.templates.get("bootstrap")
+    return template is not None and "bootstrap" not in node.unread and b'"user_data":[' in template.body
+
+
+def with_user_data(parts: Sequence[UserDataPart], key_id: str | None) -> NewTemplates:
+    @cache
+    def bootstrap(present: Template, redaction: str) -> Template:
+        same_key = bool(key_id and redaction) and orjson.loads(redaction).get("key_id") == key_id
+        texts = [part.text if same_key else without_hashes(part.text) for part in parts]
+        user_data = [{"content_type": part.content_type, "text": text} for part, text in zip(parts, texts, strict=True)]
+        return Template.of("bootstrap", present.load() | {"user_data": user_data})
+
+    def templates(node: Node) -> Mapping[str, Template]:
+        return {"bootstrap": bootstrap(node.templates["bootstrap"], node.redaction)} if has_user_data(node) else {}
+
+    return templates
+
+
+def launched(node: Node) -> datetime:
+    return node.launched_at or node.booted_at or node.collected_at
