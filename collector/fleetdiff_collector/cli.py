@@ -7,9 +7,11 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
+from contextlib import suppress
 
 from . import __version__, settings
 from .collector import Collector
+from .delivery import options as delivery_options
 from .delivery.errors import DeliveryError
 from .delivery.keys import load_key
 from .errors import Unreadable, describe
@@ -21,13 +23,12 @@ EXAMPLES = """examples:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = list(sys.argv[1:] if argv is None else argv)
-    options = _parser(with_delivery=arguments[:1] != ["snapshot"]).parse_args(arguments)
+    options = _parser().parse_args(argv)
     try:
         collector = Collector(_settings(options))
         if options.command == "snapshot":
             return _snapshot(options, collector)
-        from .delivery import command
+        from .delivery import command  # TLS and HTTP would double the start-up time of `snapshot`.
 
         return command.run(options, collector)
     except BrokenPipeError:
@@ -40,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
 
 
-def _parser(with_delivery: bool) -> ArgumentParser:
+def _parser() -> ArgumentParser:
     parser = ArgumentParser(
         prog="fleetdiff-collector",
         description="Reads this node's configuration and health, and redacts its secrets.",
@@ -52,30 +53,30 @@ def _parser(with_delivery: bool) -> ArgumentParser:
     snapshot = commands.add_parser("snapshot", help="print one snapshot, exactly as it would be sent")
     settings.add_arguments(snapshot)
     snapshot.add_argument("--pretty", action="store_true", help="indent the JSON (the default on a terminal)")
-    if with_delivery:
-        from .delivery import command  # TLS and HTTP would double the start-up time of `snapshot`.
-
-        run = commands.add_parser("run", help="check in with the service, again and again")
-        command.add_arguments(run)
-        settings.add_arguments(run)
+    run = commands.add_parser("run", help="check in with the service, again and again")
+    delivery_options.add_arguments(run)
+    settings.add_arguments(run)
     return parser
 
 
 def _settings(options: Namespace) -> settings.Settings:
     loaded = settings.load(options)
     options.key_file = loaded.key_file
-    if options.command == "run":
-        known = settings.KEYS | (vars(options).keys() - {"command", "root", "config", "label", "file", "binary"})
-        for key in sorted(loaded.raw.keys() - known):
-            path = options.config or settings.CONFIG_PATH
-            raise settings.SettingsError(f"{path}: unknown setting {key!r}; known are {', '.join(sorted(known))}")
-    # Only on request: a first look over ssh leaves nothing behind.
-    if options.state_dir or "state_dir" in loaded.raw:
-        loaded.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    run = ArgumentParser()
+    delivery_options.add_arguments(run)
+    known = settings.KEYS | (vars(run.parse_args([])).keys() - {"once"})
+    unknown = loaded.raw.keys() - known
+    if unknown:
+        path = options.config or settings.CONFIG_PATH
+        raise settings.SettingsError(f"{path}: unknown setting {min(unknown)!r}; known are {', '.join(sorted(known))}")
     return loaded
 
 
 def _snapshot(options: Namespace, collector: Collector) -> int:
+    # Only on request: a first look over ssh leaves nothing behind.
+    if options.state_dir or "state_dir" in collector.settings.raw:
+        with suppress(PermissionError):
+            collector.settings.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     snapshot = collector.snapshot(Redactor(load_key(options, collector.settings.state_dir)))
     pretty = options.pretty or sys.stdout.isatty()
     print(json.dumps(snapshot, indent=2) if pretty else json.dumps(snapshot, separators=(",", ":")), flush=True)

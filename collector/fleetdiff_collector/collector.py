@@ -14,7 +14,7 @@ from .runner import Outcome, Runner
 from .settings import Settings
 from .state import State
 from .survey import Survey
-from .text import timestamp
+from .times import timestamp
 
 RESERVED_NAMES = frozenset({*PROBES, "stalls", "node", "labels", "instance", "launch", "aws", "probes"})
 
@@ -63,7 +63,7 @@ class Collector:
                 if section is not None:
                     survey.sections[name] = section
 
-        found = {**labels.find(cloud, survey.sections, self.settings.tags), **self.settings.labels}
+        found = {**self._find_labels(survey, unread), **self.settings.labels}
         snapshot = {
             "format": 1,
             "collector": __version__,
@@ -74,6 +74,15 @@ class Collector:
             "unread": unread,
         }
         return outgoing.prepare(snapshot, redactor)
+
+    def _find_labels(self, survey: Survey, unread: dict[str, str]) -> dict[str, str]:
+        found = labels.find(survey.instance, survey.sections, self.settings.tags)
+        if unread.keys() & {"labels", "bootstrap", "files", "units"}:
+            # A probe that times out must not move the node to another group.
+            found = {**found, **(self._state.get("labels", survey.node_id) or {})}
+        else:
+            self._state.put("labels", survey.node_id, found)
+        return found
 
     def _read_instance(self) -> Outcome:
         return self._runner.run(

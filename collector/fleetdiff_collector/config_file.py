@@ -5,6 +5,7 @@ from __future__ import annotations
 import configparser
 
 SECTIONS = ("collector", "labels", "tags")
+LISTS = ("files", "binaries", "skip")
 
 
 class _Parser(configparser.ConfigParser):
@@ -28,6 +29,9 @@ def parse(text: str) -> dict[str, dict[str, str]]:
     for name in parser.sections():
         if name.strip().lower() not in SECTIONS:
             raise ValueError(f" unknown section [{name}]; the sections are {', '.join(SECTIONS)}")
+        for key, value in parser[name].items():
+            if "\n" in value.strip() and key.lower() not in LISTS:
+                raise ValueError(f" {key} runs over several lines; the line after it needs an =")
     return {
         name.strip().lower(): {key: _unquote(value.strip()) for key, value in parser[name].items()}
         for name in parser.sections()

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from .host import Host
-from .text import timestamp
+from .times import timestamp
 
 MAX_ADDRESSES = 64
 # Bridges and tunnels of container runtimes: their addresses are shared by every node, or come and go with pods.
@@ -55,8 +55,8 @@ def first_boot_time(host: Host) -> float | None:
 
 
 def describe(host: Host, instance: Mapping[str, Any]) -> dict[str, Any]:
-    booted = boot_time(host)
-    launched = min(filter(None, (booted, first_boot_time(host)))) if first_boot_time(host) else None
+    booted, first_booted = boot_time(host), first_boot_time(host)
+    launched = first_booted and min(first_booted, booted or first_booted)
     addresses = [*_ipv4_addresses(host), *_ipv6_addresses(host)][:MAX_ADDRESSES]
     if not addresses and "address" in instance:
         addresses = [instance["address"]]

@@ -13,6 +13,8 @@ from .host import Host
 from .labels import wants_tag
 from .state import State
 
+INSTANCE_DATA = "/run/cloud-init/instance-data.json"
+BOOT_SECONDS = 300
 REFRESH_SECONDS = 3600
 _DOCUMENT_FIELDS = {
     "id": "instanceId",
@@ -29,10 +31,11 @@ _DOCUMENT_FIELDS = {
 
 def read(host: Host, state: State, boot_id: str, tag_labels: Mapping[str, str]) -> dict[str, Any]:
     """The fields above, plus `zone_id` and `tags`; any may be absent."""
-    local = _from_cloud_init(host)
     client = imds.connect(host)
     if client is None:
-        return local
+        _wait_for_cloud_init(host)
+        return _from_cloud_init(host)
+    local = _from_cloud_init(host)
     scope = f"{boot_id} {sorted(tag_labels.values())}"
     kept = state.get("instance", scope)
     if not kept or abs(time.time() - kept["at"]) > REFRESH_SECONDS:
@@ -59,9 +62,16 @@ def _from_imds(client: imds.Imds, tag_labels: Mapping[str, str]) -> dict[str, An
     }
 
 
+def _wait_for_cloud_init(host: Host) -> None:
+    """Early in a boot the instance id is not there yet, and the node would take another id than after a restart."""
+    booting = host.live and host.exists("/run/cloud-init/enabled") and time.monotonic() < BOOT_SECONDS
+    while booting and not host.exists(INSTANCE_DATA) and host.time_left() > 1:
+        time.sleep(0.25)
+
+
 def _from_cloud_init(host: Host) -> dict[str, Any]:
     try:
-        data = json.loads(host.value("/run/cloud-init/instance-data.json"))
+        data = json.loads(host.value(INSTANCE_DATA))
     except ValueError:
         return {}
     given = _at(data, "ds", "meta_data") or _at(data, "ds", "meta-data")

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 TAG_PREFIX = "fleetdiff:"
+MAX_TEXT_CHARACTERS = 128 << 10
 # For each label, the instance tags and Kubernetes node labels that give it, best first.
 # Not "Environment": it usually says "prod" on clusters that were never meant to be alike.
 _NAMES = {
@@ -64,7 +65,7 @@ def from_user_data(parts: Iterable[Mapping[str, str]]) -> dict[str, str]:
 
 
 def _from_text(text: str) -> dict[str, str]:
-    text = re.sub(r"(?m)^[ \t]*#.*", "", text.replace("\r\n", "\n"))
+    text = re.sub(r"(?m)^[ \t]*#.*", "", text[:MAX_TEXT_CHARACTERS])
     text = _expand_variables(text.replace("\\\n", " "))
     named = [(label, value) for label, pattern in _SETTINGS for value in re.findall(pattern, text, re.MULTILINE)]
     named += [("cluster", _node_config_cluster(text)), ("cluster", _bootstrap_script_cluster(text))]

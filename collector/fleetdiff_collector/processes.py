@@ -36,5 +36,12 @@ def scan(host: Host) -> Iterator[Process]:
 
 
 def daemons(host: Host) -> dict[str, Process]:
-    """By name, the processes that init or the kernel started: a pod's own dockerd or kubelet is not the node's."""
-    return {process.name: process for process in scan(host) if process.parent <= 1}
+    """The node's own daemons, by name. A pod's dockerd or kubelet is not the node's."""
+    table = sorted(scan(host), key=lambda process: process.parent <= 1)
+    return {process.name: process for process in table if process.parent <= 1 or _started_by_wrapper(host, process)}
+
+
+def _started_by_wrapper(host: Host, process: Process) -> bool:
+    if process.name == "dockerd":
+        return host.value("/run/docker.pid") == str(process.pid)
+    return process.name == "kubelet" and "kubepods" not in host.value(f"/proc/{process.pid}/cgroup")

@@ -11,7 +11,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from .host import ABSENT, Host
-from .text import decode
+from .userdata import decode_text
 
 CONFIG_PATH = "/etc/fleetdiff/collector.conf"
 STATE_DIR = "/var/lib/fleetdiff-collector"
@@ -97,7 +97,7 @@ def _read_config(given: str | None, host: Host) -> dict[str, dict[str, str]]:
         if not given and isinstance(error, (*ABSENT, PermissionError)):
             return {}
         raise SettingsError(f"{path}: {error.strerror}") from None
-    text = decode(data)
+    text = decode_text(data)
     if text is None:
         raise SettingsError(f"{path}: not a text file")
     from .config_file import parse  # Most runs have no config file, and start-up time counts.

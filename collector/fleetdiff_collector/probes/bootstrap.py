@@ -105,4 +105,4 @@ def _user_data(host: Host) -> bytes | None:
     client = imds.connect(host)
     if client is None and imds.is_ec2(host):
         raise Unreadable("only the metadata service has it, and that is switched off")
-    return client and (client.get("user-data") or b"")
+    return (client.get("user-data") or b"") if client else None

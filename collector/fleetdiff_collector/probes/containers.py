@@ -11,7 +11,7 @@ from typing import Any
 from ..errors import Unreadable
 from ..host import RECORDED_COMMANDS, Host
 from ..survey import Survey
-from ..text import timestamp
+from ..times import timestamp
 from .replacements import track
 
 DOCKER_SOCKETS = ("/run/docker.sock", "/var/run/docker.sock")
@@ -35,8 +35,8 @@ def read(host: Host, survey: Survey) -> dict[str, dict[str, Any]]:
 
 
 def _docker(host: Host) -> Iterator[tuple[str, dict[str, Any]]]:
-    reply = _ask_docker(host) if host.live else host.read(f"{RECORDED_COMMANDS}/docker-containers")
-    for container in json.loads(reply):
+    recorded = "" if host.live else host.value(f"{RECORDED_COMMANDS}/docker-containers")
+    for container in json.loads(recorded or _ask_docker(host)):
         # Legacy links add names of the form /other/alias.
         name = min(container.get("Names") or [container["Id"][:12]], key=lambda name: name.count("/")).lstrip("/")
         entry = {

@@ -14,13 +14,14 @@ from ..errors import Unreadable, raise_if_any
 from ..host import Host
 from ..settings import Settings
 from ..survey import Survey
-from ..text import decode
+from ..userdata import decode_text
 
 if TYPE_CHECKING:
     from . import Probe
 
 MAX_OUTPUT_BYTES = 256 << 10
 MAX_DEPTH = 16
+MAX_PROBES = 64
 _LEFTOVER = re.compile(r"^\.|~$|\.(bak|orig|swp|disabled|dpkg-\w+|rpm\w+)$")
 
 
@@ -36,6 +37,8 @@ def find(settings: Settings, reserved: frozenset[str]) -> dict[str, Probe]:
             problems.append(f"{path}: the name {name} is taken")
         elif not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
             problems.append(f"{path}: name a probe with letters, digits, - and _")
+        elif len(probes) == MAX_PROBES:
+            problems.append(f"{path}: more than {MAX_PROBES} probes")
         else:
             probes[name] = partial(_run, path)
     raise_if_any(problems, probes)
@@ -52,7 +55,7 @@ def _run(path: str, host: Host, survey: Survey) -> Any:
     environment = {"FLEETDIFF_ROOT": host.root}
     output = commands.run([path], host.deadline, name=name, limit=MAX_OUTPUT_BYTES, environment=environment)
     try:
-        section = json.loads(decode(output) or "")
+        section = json.loads(decode_text(output) or "")
         json.dumps(section, allow_nan=False)
     except (ValueError, RecursionError) as error:
         raise Unreadable(f"{name} did not print JSON: {error}") from None

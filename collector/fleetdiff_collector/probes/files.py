@@ -13,7 +13,7 @@ from contextlib import suppress
 from ..errors import describe, raise_if_any
 from ..host import ABSENT, Host
 from ..survey import Survey
-from ..text import decode
+from ..userdata import decode_text
 
 MAX_FILES = 1000
 MAX_FILE_BYTES = 1 << 20  # Larger files are only hashed.
@@ -72,7 +72,7 @@ def _entry(host: Host, path: str) -> dict[str, str] | None:
             return None
         data = host.read_bytes(path, MAX_FILE_BYTES) if status.st_size <= MAX_FILE_BYTES else None
         digest = host.sha256(path) if data is None else hashlib.sha256(data).hexdigest()
-        text = None if data is None else decode(data)
+        text = None if data is None else decode_text(data)
         entry = {"mode": f"{stat.S_IMODE(status.st_mode):04o}"}
         if _CERTIFICATE.search(path):
             return {"sha256": digest, **entry}

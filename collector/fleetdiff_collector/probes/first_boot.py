@@ -22,10 +22,11 @@ def first_boot_status(host: Host, survey: Survey, status: str) -> str | None:
     if kept and kept["boot_id"] != survey.boot_id:
         return str(kept["status"]) or None
     began, booted = first_boot_time(host), boot_time(host)
-    if began is None or booted is None:
+    # Until cloud-init has run, what is on the disk may be from the machine that built the image.
+    if began is None or booted is None or status not in ("ok", "failed"):
         return None
     if began >= booted:
-        kept = {"boot_id": survey.boot_id, "status": status if status in ("ok", "failed") else ""}
+        kept = {"boot_id": survey.boot_id, "status": status}
     else:
         kept = {"boot_id": None, "status": _from_log(host)}
     if kept["status"]:

@@ -10,7 +10,7 @@ from .. import processes
 from ..errors import Unreadable, describe
 from ..host import Host
 from ..processes import TICKS_PER_SECOND
-from ..text import timestamp
+from ..times import timestamp
 
 WINDOW_SECONDS = 86400
 KERNEL_SHARE = 0.9

@@ -1,0 +1,2 @@
+kind: KubeletConfiguration
+maxPods: 110
