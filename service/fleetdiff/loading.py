@@ -22,7 +22,7 @@ from fleetdiff.snapshot_files import Piece, pieces, snapshot_paths
 Progress = Callable[[int, int], None]  # bytes of the files read so far, and in all
 
 # fleetdiff.toml's other tables, each read by the part that it configures.
-OTHER_TABLES = ("waiver", "rollout", "schedule", "destination", "retention", "aws")
+OTHER_TABLES = ("waiver", "rollout", "schedule", "destination", "history", "retention", "aws")
 
 _BATCH_BYTES = 8 * 1024 * 1024
 _MOST_WORKERS = 4

@@ -42,6 +42,7 @@ COMMANDS = {
         "token": "Create, list and revoke tokens.",
         "push": "Upload snapshots.",
         "export": "Write the service's snapshots to files.",
+        "replay": "Check in as the simulated nodes of one zone, for trials.",
         "audit": "Show who changed what.",
         "doctor": "Check the settings, the database and the fleet's data.",
     },

@@ -125,8 +125,13 @@ def verdict_of(findings: Iterable[Finding], environments: Iterable[Environment],
     """Findings outrank missing data, and missing data never passes."""
     if any(finding.is_alarm(fail_on) for finding in findings):
         return "fail"
-    gaps = [environment.too_little_data for environment in environments]
-    return "unknown" if not gaps or any(gaps) else "pass"
+    environments = list(environments)
+    gaps = [each for each in environments if each.too_little_data]
+    # An environment of one node, such as a bastion, does not keep the others from passing. A silent one does.
+    silent = any(
+        group.stale and not any(other.nodes for other in each.groups) for each in gaps for group in each.groups
+    )
+    return "unknown" if silent or len(gaps) == len(environments) else "pass"
 
 
 def judged(report: Report, fail_on: Severity = "warning") -> Report:

@@ -66,7 +66,7 @@ def patch(
             templates[section] = _patch_section(before, own, entries, gone, marker)
         if own:
             moving[section] = own
-    validate({**envelope, "sections": dict.fromkeys(templates, {})})  # the limit on sections
+    validate({**envelope, "sections": {name: {} for name in templates}})  # the limit on sections
     return _completed(new, envelope, templates, moving)
 
 

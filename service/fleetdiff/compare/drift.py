@@ -1,0 +1,204 @@
+"""A story as a finding: drift, an outlier or a rollout."""
+
+from collections import Counter
+
+from fleetdiff.compare.causes import Effect
+from fleetdiff.compare.differences import Difference
+from fleetdiff.compare.draft import MOST_FACTS, Draft, fact_from_column
+from fleetdiff.compare.hazards.survey import BOOTSTRAP_HAZARDS, symptoms
+from fleetdiff.compare.mechanisms import IMAGE_KEYS
+from fleetdiff.compare.nearness import cause_rank, nearness
+from fleetdiff.compare.population import NOBODY, Population
+from fleetdiff.compare.report import Evidence, Fact, Role
+from fleetdiff.compare.stories import Story
+from fleetdiff.compare.table import Column
+from fleetdiff.compare.who import counted, cut, listed, who
+from fleetdiff.compare.wording import clause, name_in_words
+from fleetdiff.facts.extract import content_of, user_data_of
+
+LONGEST_TITLE = 240
+_VALUE_ROOMS = (90, 60, 40, 24)
+_MOST_CAUSES_NAMED = 3
+_ADVICE = {
+    "drift": "Decide which value is right, and change the other side's source; the majority may be the wrong one.",
+    "outlier": "Replace these nodes, or find what changed them before it changes more.",
+    "rollout": "Nothing, while the new nodes stay healthy.",
+}
+
+
+def drift_draft(story: Story, population: Population, hazards_alone: list[Draft]) -> Draft:
+    lead, kind = story.cause.lead, story.main.kind
+    draft = Draft(
+        cause=story.cause.name,
+        kind=kind,
+        severity="info" if kind == "rollout" else "warning",
+        nodes=story.odd,
+        peers=story.compared,
+        title=_title(story, population),
+        facts=[_fact(story, lead.key.text, population, "cause")],
+        evidence=_lines_of_user_data(lead),
+        values=[f"{part.cause.lead.odd_class}" for part in story.told] + [f"{story.cause.lead.usual_class}"],
+        keys={each.key.text for part in story.parts for each in part.cause.differences() if not each.weak},
+        nearness=nearness(lead.key),
+        folded=[drift_draft(each, population, []) for each in story.companions],
+    )
+    # A hurried reader sees three facts: the other causes and the symptoms come before the details.
+    draft.add_facts((each.facts[0] for each in draft.folded[: 1 if story.hazards else 2]), "same_nodes")
+    for hazard in story.hazards:
+        _take_up(draft, hazard, lead)
+    draft.add_facts((each.facts[0] for each in draft.folded if each.kind != "hazard"), "same_nodes")
+    for effect in _telling_effects(story)[:MOST_FACTS]:
+        key = effect.difference.key.text
+        draft.add_facts([_fact(story, key, population, "follows" if effect.source else "same_nodes")])
+        if (
+            effect.source is lead
+            and not story.hazards
+            and not effect.difference.key.is_user_data
+            and len(draft.chain) < 2
+        ):
+            draft.link(lead.key.text, key, effect.because)
+    for each in draft.folded:
+        draft.add_facts(each.facts)
+        draft.keys |= each.keys
+        draft.values += each.values
+        draft.evidence += each.evidence
+    draft.summary = _summary(story, draft, population, hazards_alone)
+    if not story.hazards:
+        draft.advice = [_ADVICE[kind]]
+    return draft
+
+
+def _take_up(draft: Draft, hazard: Draft, lead: Difference) -> None:
+    draft.folded.append(hazard)
+    draft.raise_to(hazard.severity)
+    draft.add_facts(
+        each.facts[0]
+        for each in hazard.with_folded()
+        if each.hazard not in ("unit_failed", "foreign_unit") or each is hazard
+    )
+    runs_it = lead.key.is_user_data and hazard.hazard in BOOTSTRAP_HAZARDS
+    because = "the bootstrap runs this user data, and goes wrong where it differs" if runs_it else "on the same nodes"
+    if lead.key.text != hazard.facts[0].key:
+        draft.link(lead.key.text, hazard.facts[0].key, because)
+    draft.chain += hazard.chain
+    draft.advice += hazard.advice
+    if draft.kind == "rollout":
+        draft.advice.insert(0, "Stop the rollout: the new nodes are failing.")
+
+
+def _fact(story: Story, key: str, population: Population, role: Role) -> Fact:
+    column: Column = {}
+    for part in story.parts:
+        for difference in part.cause.differences():
+            if difference.key.text == key:
+                column |= difference.column
+    return fact_from_column(
+        key, column, story.cause.lead.odd if role == "cause" and len(story.told) == 1 else story.odd, population, role
+    )
+
+
+def _telling_effects(story: Story) -> list[Effect]:
+    """Under an image, a changed setting says more than any of its two hundred packages."""
+    effects = {effect.difference.key.text: effect for part in reversed(story.told) for effect in part.cause.effects}
+
+    def order(effect: Effect) -> tuple[bool, int, int, int, str]:
+        key = effect.difference.key
+        bulk = 3 if key.section == "image" or key.text in ("bootstrap.order", "bootstrap.message") else 0
+        if (
+            key.section in ("packages", "binaries")
+            or key.detail == "sha256"
+            or key.text.startswith(
+                (
+                    "kernel.modules.",
+                    "kernel.cmdline.BOOT",
+                    "kernel.cmdline.root",
+                    "sysctl.kernel.osrelease",
+                    "sysctl.kernel.version",
+                    "files./etc/os-release",
+                )
+            )
+        ):
+            bulk = 2
+        return effect.difference.weak, bulk or key.text == "kernel.release", nearness(key), cause_rank(key), key.text
+
+    return sorted(effects.values(), key=order)
+
+
+def _title(story: Story, population: Population) -> str:
+    """As much of each value, and as many of the causes, as fit."""
+    titles = (
+        _title_with(story, population, room, named)
+        for named in range(_MOST_CAUSES_NAMED, 0, -1)
+        for room in _VALUE_ROOMS
+    )
+    fitting = next((title for title in titles if len(title) <= LONGEST_TITLE), None)
+    return fitting or cut(_title_with(story, population, _VALUE_ROOMS[-1], 1), LONGEST_TITLE)
+
+
+def _title_with(story: Story, population: Population, room: int, named: int) -> str:
+    lead = story.cause.lead
+    alike = [
+        part for part in story.told if part.cause.lead.odd_class == lead.odd_class or part.cause.lead.pool != lead.pool
+    ]
+    nodes = NOBODY.union(*(part.cause.lead.odd for part in alike))
+    subject = who(nodes, population, story.main.adjective)
+    title = f"{subject} {clause(lead, population, plural=subject.plural, room=room)}"
+    if rest := story.odd - nodes:
+        other = next(part.cause.lead for part in story.told if part not in alike)
+        several = len({part.cause.lead.odd_class for part in story.told}) > 2
+        value = "other values" if several else cut(other.odd_value or "none", room)
+        title += f"; {who(rest, population).does('has', 'have')} {value}"
+    if story.hazards:
+        title += f", and {'; '.join(map(symptoms, story.hazards))}".replace("the bootstrap", f"{subject.its} bootstrap")
+    elif lead.key.text in IMAGE_KEYS and (changes := _changes_with_the_image(story, named)):
+        title += f"; with it {changes}"
+    companions = [each.cause.lead for each in story.companions]
+    also = [clause(each, population, plural=subject.plural, room=room) for each in companions[: named - 1]]
+    if unnamed := [name_in_words(each.key) for each in companions[named - 1 :]]:
+        also.append(f"differ{'s' * (not subject.plural)} in {listed(unnamed, 2)}")
+    return f"{title}; also {'; '.join(also)}" if also else title
+
+
+def _changes_with_the_image(story: Story, named: int) -> str:
+    keys = [effect.difference.key for effect in _telling_effects(story) if not effect.difference.weak]
+    keys = [key for key in keys if key.section != "image"]
+    if not keys:
+        return ""
+    names = [name_in_words(key) for key in keys[: named - 1]]
+    if rest := keys[named - 1 :]:
+        packages = Counter(key.section for key in rest)["packages"]
+        names += [counted(packages, "package")] if packages else []
+        names += [counted(len(rest) - packages, "other fact")] if len(rest) > packages else []
+    return f"{'differs' if len(keys) == 1 else 'differ'} {listed(names, len(names))}"
+
+
+def _summary(story: Story, draft: Draft, population: Population, hazards_alone: list[Draft]) -> str:
+    usual = NOBODY.union(*(part.cause.lead.usual for part in story.told)) - story.odd
+    sentences = [story.main.note]
+    if usual:
+        sentences.append(f"Compared with {who(usual, population)}.")
+    if len(draft.keys) > MOST_FACTS:
+        sentences.append(f"{len(draft.keys):,} facts differ on these nodes; the first {MOST_FACTS} are listed.")
+    for hazard in hazards_alone:
+        inside = len(hazard.nodes & story.odd) / len(story.odd)
+        if hazard.phrase and hazard.severity != "info" and 2 * len(hazard.nodes & usual) > len(usual) and inside < 0.5:
+            sentences.append(f"The other side is not healthy: there, {hazard.phrase}.")
+            draft.related.append(hazard)
+    for hazard in story.hazards:
+        if elsewhere := hazard.nodes - story.odd:
+            sentences.append(f"Without this difference, {hazard.phrase} {who(elsewhere, population).where} too.")
+        sentences.append(hazard.summary)
+    return " ".join(filter(None, sentences))
+
+
+def _lines_of_user_data(lead: Difference) -> list[Evidence]:
+    if not lead.key.is_user_data:
+        return []
+    name, evidence = lead.key.text.removeprefix("bootstrap."), []
+    for batch in (lead.odd_batch, lead.usual_batch):
+        user_data = user_data_of(content_of(batch.template))
+        keys = (*user_data.uses.get(name, ()), name) if user_data else ()
+        lines = dict.fromkeys(user_data.sources[key] for key in keys if user_data and key in user_data.sources)
+        if lines:
+            evidence.append(Evidence(title="User data", group=batch.cohort.group, text="\n".join(lines)[:4000]))
+    return evidence
