@@ -1,7 +1,50 @@
 """Adds the pages to the service."""
 
+import importlib
+import pkgutil
+from typing import Any
+
 from fastapi import FastAPI
+from starlette.middleware.gzip import GZipMiddleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.staticfiles import StaticFiles
+from starlette.types import Receive, Scope, Send
+
+from fleetdiff.fleet.errors import NotFound
+from fleetdiff_web import routes
+from fleetdiff_web.pages import answer
+from fleetdiff_web.rendering import STATIC
+from fleetdiff_web.visit import Visit
+
+
+class VersionedFiles(StaticFiles):
+    def file_response(self, *args: Any, **kwargs: Any) -> Response:
+        response = super().file_response(*args, **kwargs)
+        response.headers["Cache-Control"] = "public, max-age=31536000, immutable"
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        return response
 
 
 def install(app: FastAPI) -> None:
-    """Add every page, the static files, the error pages and the security headers."""
+    """Add every page and the static files. A browser that asks for an unknown address gets a page, too."""
+    for module in pkgutil.iter_modules(routes.__path__):
+        for route in importlib.import_module(f"{routes.__name__}.{module.name}").pages.routes:
+            # Route by route, so that check-ins do not pay for it.
+            route.app = GZipMiddleware(route.app, compresslevel=3) if "GET" in route.methods else route.app
+            app.router.routes.append(route)
+    app.mount("/static", VersionedFiles(directory=STATIC))
+    not_found = app.router.default
+
+    async def unknown_address(scope: Scope, receive: Receive, send: Send) -> None:
+        is_page = scope["type"] == "http" and scope["method"] == "GET" and not scope["path"].startswith("/api/")
+        if is_page and "text/html" in (request := Request(scope, receive)).headers.get("accept", ""):
+            await (await answer(request, _no_such_page, "read"))(scope, receive, send)
+        else:
+            await not_found(scope, receive, send)
+
+    app.router.default = unknown_address
+
+
+def _no_such_page(visit: Visit) -> Response:
+    raise NotFound("there is no page at this address")

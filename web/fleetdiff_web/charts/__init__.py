@@ -1,0 +1,1 @@
+"""Charts as plain geometry; `parts/chart.html` draws them as SVG."""

@@ -1,0 +1,112 @@
+"""Scatter plots and time series, whose size is bounded however many points they are given."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from fleetdiff_web.charts.scales import Axis, from_zero, over_time
+
+MOST_MARKS = 1200
+MOST_LINKED_MARKS = 150
+MOST_VERTICES = 2400
+MOST_EVENTS = 60
+FEW_SAMPLES = 12
+
+Series = Sequence[tuple[datetime, float]]
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
+    node_id: str = ""
+
+
+class Mark(NamedTuple):
+    x: float
+    y: float  # from the top, as in SVG
+    point: Point | None = None  # set where the mark stands for one node and links to it
+
+
+class Event(NamedTuple):
+    at: datetime
+    kind: Literal["reboot", "deploy"]
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    name: str
+    marks: Sequence[Mark]
+    path: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Chart:
+    title: str
+    x: Axis
+    y: Axis
+    traces: Sequence[Trace]
+    x_label: str = ""
+    note: str = ""
+    events: Sequence[Event] = field(default=())
+
+
+def scatter(title: str, points: Mapping[str, Sequence[Point]], *, x_label: str, least_y: float) -> Chart:
+    """A mark for each point. In a large fleet, points of one trace that would overlap share a mark."""
+    every = [point for own in points.values() for point in own]
+    x = from_zero(max((point.x for point in every), default=0), intervals=7)
+    y = from_zero(max((point.y for point in every), default=0), intervals=5, least=least_y)
+    marks = {name: [Mark(x.at(p.x), round(100 - y.at(p.y), 1), p) for p in own] for name, own in points.items()}
+    note, cell = "", 0.5
+    if len(every) > MOST_LINKED_MARKS:
+        note = "Nodes that would overlap share a mark."
+        marks = {name: _one_in_each_cell(own, cell) for name, own in marks.items()}
+        while sum(map(len, marks.values())) > MOST_MARKS and cell < 100:
+            cell *= 1.5
+            marks = {name: _one_in_each_cell(own, cell) for name, own in marks.items()}
+    return Chart(title, x, y, [Trace(name, own) for name, own in marks.items()], x_label, note)
+
+
+def _one_in_each_cell(marks: Iterable[Mark], cell: float) -> list[Mark]:
+    # Plots are about twice as wide as they are tall.
+    return list({(mark.x // cell, mark.y // (2 * cell)): Mark(mark.x, mark.y) for mark in marks}.values())
+
+
+def time_series(
+    title: str,
+    series: Mapping[str, Series],
+    start: datetime,
+    end: datetime,
+    *,
+    events: Iterable[Event] = (),
+    least_y: float = 1,
+    intervals: int = 5,
+) -> Chart:
+    """A line for each series. Thinning keeps each stretch's lowest and highest sample, so no spike is lost."""
+    x = over_time(start, end)
+    y = from_zero(max((value for own in series.values() for _, value in own), default=0), intervals, least_y)
+    stretches = max(8, min(200, MOST_VERTICES // (2 * max(1, len(series)))))
+    traces = []
+    for index, (name, own) in enumerate(series.items()):
+        vertices = _peaks([Mark(x.at(time.timestamp()), round(100 - y.at(value), 1)) for time, value in own], stretches)
+        path = "M" + " ".join(f"{vertex.x:g},{vertex.y:g}" for vertex in vertices) if vertices else ""
+        if len(vertices) > FEW_SAMPLES:
+            # A few shapes along each line tell it from the others without colour.
+            step = len(vertices) // 4
+            vertices = vertices[index * step // len(series) :: step] if len(series) > 1 else []
+        traces.append(Trace(name, vertices, path))
+    shown = sorted(event for event in events if start <= event.at <= end)[-MOST_EVENTS:]
+    return Chart(title, x, y, traces, events=shown)
+
+
+def _peaks(vertices: Sequence[Mark], stretches: int) -> list[Mark]:
+    by_stretch: dict[int, list[Mark]] = {}
+    for vertex in vertices:
+        by_stretch.setdefault(int(vertex.x * stretches / 100), []).append(vertex)
+    kept = []
+    for own in by_stretch.values():
+        places = range(len(own))
+        extremes = {min(places, key=lambda place: own[place].y), max(places, key=lambda place: own[place].y)}
+        kept += [own[place] for place in sorted(extremes)]
+    return kept

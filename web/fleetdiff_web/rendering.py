@@ -1,0 +1,59 @@
+"""The template environment, and the addresses of pages and static files."""
+
+import hashlib
+import operator
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote, urlencode
+
+import jinja2
+
+from fleetdiff.snapshot import format_time
+from fleetdiff_web import formatting
+
+STATIC = Path(__file__).parent / "static"
+
+
+def url(path: str, /, **parameters: object) -> str:
+    pairs = [
+        (name, format_time(value) if isinstance(value, datetime) else str(value))
+        for name, given in parameters.items()
+        for value in (given if isinstance(given, list) else [given])
+        if value is not None and value != ""
+    ]
+    return f"{path}?{urlencode(pairs, safe=':/')}" if pairs else path
+
+
+def finding_url(finding_id: str, at: datetime | None = None) -> str:
+    return url(f"/findings/{quote(finding_id, safe='')}", at=at)
+
+
+@cache
+def static(name: str) -> str:
+    """The address changes with the content, so browsers may keep the file for ever."""
+    return f"/static/{name}?v={hashlib.sha256((STATIC / name).read_bytes()).hexdigest()[:10]}"
+
+
+templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("fleetdiff_web"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+templates.globals.update(url=url, finding_url=finding_url, static=static)
+templates.tests.update(holds=operator.contains)
+templates.filters.update(
+    breakable=formatting.breakable,
+    clip=formatting.clip,
+    counted=formatting.counted,
+    duration=formatting.duration,
+    field_time=formatting.field_time,
+    number=formatting.number,
+    relative=formatting.relative,
+    sentence=formatting.sentence,
+    stamp=formatting.stamp,
+    with_code=formatting.with_code,
+)

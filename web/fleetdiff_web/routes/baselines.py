@@ -1,0 +1,58 @@
+"""Baselines: pinning a group as it is, and seeing what has changed in it since."""
+
+import json
+
+from starlette.responses import Response
+
+from fleetdiff.fleet import baselines
+from fleetdiff.fleet.errors import Invalid
+from fleetdiff.fleet.evaluation import current
+from fleetdiff.gate.documents import BaselineSpec
+from fleetdiff_web.pages import Pages
+from fleetdiff_web.rendering import url
+from fleetdiff_web.views.memo import recall
+from fleetdiff_web.views.paging import page_of
+from fleetdiff_web.views.story import tell
+from fleetdiff_web.visit import Visit, redirect
+
+pages = Pages()
+
+FINDINGS_ON_A_PAGE = 4
+
+
+@pages.get("/baselines")
+def show(visit: Visit) -> Response:
+    groups = [
+        (json.dumps([environment.name, group.name]), f"{environment.name}: {group.name}")
+        for environment in current(visit.context).report.environments
+        for group in environment.groups
+        if group.nodes
+    ]
+    page = page_of(baselines.list_baselines(visit.context), visit.whole_number("start"))
+    return visit.render("baselines.html", page=page, groups=groups[:1000])
+
+
+@pages.get("/baseline")
+def show_changes(visit: Visit) -> Response:
+    context, name = visit.context, visit.required("name")
+    baseline = next((each for each in baselines.list_baselines(context) if each.name == name), None)
+    report = recall(current(context), ("baseline", name), lambda: baselines.compare_baseline(context, name))
+    page = page_of(report.findings, visit.whole_number("start"), FINDINGS_ON_A_PAGE)
+    stories = [(finding, tell(finding)) for finding in page.items]
+    return visit.render("baseline.html", baseline=baseline, report=report, page=page, stories=stories)
+
+
+@pages.post("/baselines", again=show)
+def pin(visit: Visit) -> Response:
+    try:
+        environment, group = json.loads(visit.form.get("place", ""))
+    except (ValueError, TypeError, RecursionError):
+        raise Invalid("choose a group to pin") from None
+    spec = visit.spec(BaselineSpec, environment=environment, group=group)
+    return redirect(url("/baseline", name=baselines.pin_baseline(visit.context, spec, visit.actor).name))
+
+
+@pages.post("/baselines/delete", again=show)
+def delete(visit: Visit) -> Response:
+    baselines.delete_baseline(visit.context, visit.form.get("baseline", ""), visit.actor)
+    return redirect("/baselines")

@@ -1,0 +1,63 @@
+"""What changed between two times, for an environment, a group or a node; and recording a deploy."""
+
+from datetime import timedelta
+
+from starlette.responses import Response
+
+from fleetdiff.history import changes, deploys
+from fleetdiff.history.models import FactChange, NewDeploy
+from fleetdiff_web.formatting import counted, short_names, stamp
+from fleetdiff_web.pages import Pages
+from fleetdiff_web.rendering import url
+from fleetdiff_web.scene import evaluation_for
+from fleetdiff_web.views.grid import Column, Line, Side, cells_of, weight
+from fleetdiff_web.views.memo import recall
+from fleetdiff_web.views.paging import page_within
+from fleetdiff_web.visit import Visit, redirect
+
+pages = Pages()
+
+USUAL_SPAN = timedelta(days=1)
+MOST_VALUES = 5
+
+
+@pages.get("/changes")
+def show(visit: Visit) -> Response:
+    node, group = visit.query("node") or None, visit.query("group") or None
+    environment = None if node else visit.required("environment")
+    evaluation = evaluation_for(visit)
+    # Without an end, the span ends with the evaluation that the other pages show, and is kept with it.
+    until = visit.time("until") or evaluation.report.as_of
+    since = visit.time("since") or until - USUAL_SPAN
+    found = recall(
+        evaluation,
+        ("changes", since, until, environment, group, node),
+        lambda: changes.between(visit.context, since, until, environment=environment, group=group, node=node),
+    )
+    columns = [Column("Before", stamp(found.since)), Column("After", stamp(found.until))]
+
+    def draw(change: FactChange) -> Line:
+        sides = [
+            Side([(each.value, 0 if node else each.count) for each in values[:MOST_VALUES]], len(values[MOST_VALUES:]))
+            for values in (change.before, change.after)
+        ]
+        how = f"in place on {counted(change.changed_in_place, 'node')}" if change.changed_in_place else "with new nodes"
+        why = "" if node else f"{', '.join(short_names(change.groups).values())}: {how}"
+        return Line(change.key, cells_of(columns, sides), why=why)
+
+    groups = [g.name for each in evaluation.report.environments if each.name == environment for g in each.groups]
+    return visit.render(
+        "changes.html",
+        changes=found,
+        columns=columns,
+        page=page_within(found.facts, visit.whole_number("start"), draw, weight, 120_000),
+        groups=short_names(groups[:200]).items(),
+        spans=[(name, until - timedelta(days=days)) for name, days in (("day", 1), ("week", 7), ("month", 30))],
+    )
+
+
+@pages.post("/changes", needs="deploy", again=show)
+def record_deploy(visit: Visit) -> Response:
+    environment = visit.required("environment")
+    deploy = deploys.record(visit.context, visit.spec(NewDeploy, environment=environment), visit.actor)
+    return redirect(url("/changes", environment=environment, until=deploy.at))

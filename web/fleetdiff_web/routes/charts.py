@@ -1,0 +1,41 @@
+"""An environment's charts: a measure against uptime, the leak over time, and each rollout's progress."""
+
+from datetime import timedelta
+
+from starlette.responses import Response
+
+from fleetdiff.history import timeline
+from fleetdiff_web.pages import Pages
+from fleetdiff_web.scene import Scene
+from fleetdiff_web.views import measures
+from fleetdiff_web.views.memo import recall
+from fleetdiff_web.visit import Visit
+
+pages = Pages()
+
+MOST_MOMENTS = 30
+MOST_ROLLOUTS = 6
+
+
+@pages.get("/environments/charts")
+def show(visit: Visit) -> Response:
+    scene, measure = Scene.of(visit), visit.query("measure") or measures.DYING
+    days = int(visit.choice("days", "30", "1", "7", "90"))
+    since = scene.as_of - timedelta(days=days)
+    history = recall(
+        scene.comparison,
+        ("timeline", days),
+        lambda: timeline.of_environment(visit.context, scene.environment.name, since, scene.as_of),
+    )
+    rollouts = [finding for finding in scene.findings if finding.kind == "rollout"][:MOST_ROLLOUTS]
+    return visit.render(
+        "charts.html",
+        **scene.values(),
+        measure=measure,
+        measures=measures.measure_names(scene.comparison),
+        days=str(days),
+        scatter=measures.against_uptime(scene.comparison, measure),
+        over_time=measures.by_group_over_time(history),
+        moments=history.moments[::-1][:MOST_MOMENTS],
+        rollouts=[(finding, measures.progress(finding, scene.comparison)) for finding in rollouts],
+    )

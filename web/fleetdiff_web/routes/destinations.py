@@ -1,0 +1,34 @@
+"""Destinations: the list, a form for each kind, and a test message."""
+
+from starlette.responses import Response
+
+from fleetdiff.reports import destinations
+from fleetdiff.reports.models import DestinationSpec, Trial
+from fleetdiff_web.pages import Pages
+from fleetdiff_web.visit import Visit, redirect
+
+pages = Pages()
+
+
+@pages.get("/destinations")
+def show(visit: Visit, trial: Trial | None = None) -> Response:
+    kind = visit.choice("kind", "email", "slack", "webhook")
+    listed = destinations.list_destinations(visit.context)
+    return visit.render("destinations.html", destinations=listed, kind=kind, trial=trial)
+
+
+@pages.post("/destinations", again=show)
+def save(visit: Visit) -> Response:
+    destinations.save_destination(visit.context, visit.spec(DestinationSpec), visit.actor)
+    return redirect("/destinations")
+
+
+@pages.post("/destinations/test", again=show)
+def test(visit: Visit) -> Response:
+    return show(visit, destinations.send_test(visit.context, visit.form.get("destination", ""), visit.actor))
+
+
+@pages.post("/destinations/delete", again=show)
+def delete(visit: Visit) -> Response:
+    destinations.delete_destination(visit.context, visit.form.get("destination", ""), visit.actor)
+    return redirect("/destinations")

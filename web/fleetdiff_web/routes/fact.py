@@ -1,0 +1,47 @@
+"""One fact: each of its values, who has it, and where it first appeared."""
+
+from starlette.responses import Response
+
+from fleetdiff.fleet.errors import NotFound
+from fleetdiff.gate.findings import unfolded
+from fleetdiff.history import origin
+from fleetdiff_web.formatting import short_names
+from fleetdiff_web.pages import Pages
+from fleetdiff_web.scene import Scene
+from fleetdiff_web.views.compare import rows_by_key
+from fleetdiff_web.views.memo import recall
+from fleetdiff_web.views.nodes import spread_of
+from fleetdiff_web.views.paging import page_within
+from fleetdiff_web.views.values import show as show_value
+from fleetdiff_web.visit import Visit
+
+pages = Pages()
+
+
+@pages.get("/environments/fact")
+def show(visit: Visit) -> Response:
+    scene, key = Scene.of(visit), visit.required("key")
+    name = scene.environment.name
+    if (row := rows_by_key(scene.comparison).get(key)) is None:
+        raise NotFound(f"no node of {name} has the fact {key!r} at this time")
+    spread = spread_of(scene.comparison, key)
+    every = [holders.value for holders in spread.values]
+    page = page_within(
+        spread.values,
+        visit.whole_number("start"),
+        lambda holders: (holders, show_value(holders.value, every)),
+        lambda drawn: 4000 + 3 * sum(len(text) for text, _ in drawn[1].pieces),
+    )
+    first = None
+    if row.status == "differs" and len(every) > 1:
+        first = recall(scene.comparison, ("origin", key), lambda: origin.of_value(visit.context, name, key, every[-1]))
+    return visit.render(
+        "fact.html",
+        **scene.values(),
+        row=row,
+        spread=spread,
+        page=page,
+        first=first,
+        finding=next((each for each in unfolded(scene.findings) if each.id == row.finding_id), None),
+        names=short_names(scene.comparison.groups),
+    )

@@ -1,0 +1,82 @@
+"""A finding: its story, its evidence and its life."""
+
+from contextlib import suppress
+from datetime import timedelta
+
+from starlette.responses import Response
+
+from fleetdiff.fleet import waivers
+from fleetdiff.fleet.errors import NotFound
+from fleetdiff.gate.findings import unfolded
+from fleetdiff.gate.waivers import WaiverSpec
+from fleetdiff.history import findings, origin
+from fleetdiff.render.markdown import finding_markdown
+from fleetdiff_web.formatting import short_names
+from fleetdiff_web.pages import Pages
+from fleetdiff_web.rendering import finding_url, url
+from fleetdiff_web.scene import evaluation_for
+from fleetdiff_web.views import measures, story
+from fleetdiff_web.views.compare import rows_by_key
+from fleetdiff_web.visit import Visit, redirect
+
+pages = Pages()
+
+USUAL_WAIVER = timedelta(days=14)
+
+
+@pages.get("/findings/{id}")
+def show(visit: Visit) -> Response:
+    context, finding_id, at = visit.context, visit.request.path_params["id"], visit.time("at")
+    evaluation = evaluation_for(visit)
+    every = {each.id: each for each in unfolded(evaluation.report.findings)}
+    life = None
+    with suppress(NotFound):
+        life = findings.get_life(context, finding_id)
+    if finding_id in every:
+        finding = every[finding_id]
+    elif life:
+        finding = life.finding
+    else:
+        raise NotFound(f"no finding has the id {finding_id!r}; old ones are forgotten when their retention ends")
+
+    is_present = finding_id in every
+    comparison = evaluation.comparisons.get(finding.environment) if is_present else None
+    compared = rows_by_key(comparison) if comparison else {}
+
+    def link_to(key: str) -> str:
+        return url("/environments/fact", environment=finding.environment, key=key, at=at) if key in compared else ""
+
+    leaks = any(fact.key == measures.DYING for each in unfolded([finding]) for fact in each.facts)
+    return visit.render(
+        "finding.html",
+        at=at,
+        as_of=evaluation.report.as_of,
+        finding=finding,
+        is_present=is_present,
+        life=life,
+        since=finding.since or (life.opened_at if life and not life.closed and not at else None),
+        events=findings.list_events(context, finding_id=finding_id, until=at, limit=12),
+        origin=origin.of_finding(context, finding_id) if life else None,
+        parent=next((each for each in every.values() if any(c.id == finding_id for c in each.folded)), None),
+        related=[every[other] for other in finding.related if other in every],
+        groups=list(short_names(finding.groups).values()),
+        story=story.tell(finding, link_to, visit.whole_number("start")),
+        chart=measures.against_uptime(comparison, measures.DYING) if comparison and leaks else None,
+        progress=measures.progress(finding, comparison) if comparison and finding.kind == "rollout" else [],
+        markdown=f"{finding_markdown(finding).rstrip()}\n\n<{visit.public_url}{finding_url(finding.id, at)}>\n",
+        usual_expiry=(visit.now + USUAL_WAIVER).date().isoformat(),
+    )
+
+
+@pages.post("/findings/{id}/waive", again=show)
+def waive(visit: Visit) -> Response:
+    finding_id = visit.request.path_params["id"]
+    spec = visit.spec(WaiverSpec, finding=finding_id, expires_at=visit.form_time("expires_at"))
+    waivers.create_waiver(visit.context, spec, visit.actor)
+    return redirect(finding_url(finding_id))
+
+
+@pages.post("/findings/{id}/unwaive", again=show)
+def unwaive(visit: Visit) -> Response:
+    waivers.revoke_waiver(visit.context, visit.form.get("waiver", ""), visit.actor)
+    return redirect(finding_url(visit.request.path_params["id"]))

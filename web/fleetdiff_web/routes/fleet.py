@@ -1,0 +1,41 @@
+"""The first page: the worst finding, then each environment."""
+
+from starlette.responses import Response
+
+from fleetdiff.fleet.evaluation import current
+from fleetdiff.history import findings, past
+from fleetdiff.reports import outbox
+from fleetdiff_web.formatting import short_names
+from fleetdiff_web.pages import Pages
+from fleetdiff_web.views.paging import page_of
+from fleetdiff_web.views.story import trail
+from fleetdiff_web.visit import Visit
+
+pages = Pages()
+
+ENVIRONMENTS_ON_A_PAGE = 25
+WORST_FIRST = ("fail", "unknown", "pass")
+
+
+@pages.get("/")
+def show(visit: Visit) -> Response:
+    context, at = visit.context, visit.time("at")
+    report = past.report_at(context, at) if at else findings.with_since(context, current(context).report)
+    alarms = [finding for finding in report.findings if finding.is_alarm()]
+    rank = {finding.environment: -place for place, finding in enumerate(reversed(alarms))}
+    environments = sorted(
+        report.environments, key=lambda each: (WORST_FIRST.index(each.verdict), rank.get(each.name, 0), each.name)
+    )
+    lives = [] if at else findings.list_lives(context, state="open")
+    return visit.render(
+        "fleet.html",
+        at=at,
+        report=report,
+        alarms=alarms,
+        trail=trail(alarms[0]) if alarms else [],
+        page=page_of(environments, visit.whole_number("start"), ENVIRONMENTS_ON_A_PAGE),
+        short_names=short_names,
+        unverified=[life for life in lives if not life.present and life.unverified],
+        troubled=0 if at else outbox.troubled(context),
+        server=visit.public_url,
+    )

@@ -1,0 +1,21 @@
+"""The image audit."""
+
+from starlette.responses import Response
+
+from fleetdiff_web.formatting import short_names
+from fleetdiff_web.pages import Pages
+from fleetdiff_web.scene import Scene
+from fleetdiff_web.views.images import audit
+from fleetdiff_web.views.paging import page_of
+from fleetdiff_web.visit import Visit
+
+pages = Pages()
+
+IMAGES_ON_A_PAGE = 8
+
+
+@pages.get("/environments/images")
+def show(visit: Visit) -> Response:
+    scene = Scene.of(visit)
+    page = page_of(audit(scene.comparison, scene.findings), visit.whole_number("start"), IMAGES_ON_A_PAGE)
+    return visit.render("images.html", **scene.values(), page=page, names=short_names(scene.comparison.groups))

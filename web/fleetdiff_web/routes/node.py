@@ -1,0 +1,102 @@
+"""One node: its findings, where it departs from its peers, its timeline and its facts."""
+
+from datetime import timedelta
+
+from fleetdiff.compare.engine import Row
+from starlette.responses import Response
+
+from fleetdiff.compare.grouping import place
+from fleetdiff.facts.extract import node_facts, section_of
+from fleetdiff.facts.node import Node
+from fleetdiff.gate.lookup import real_value
+from fleetdiff.history import timeline
+from fleetdiff.store import nodes as store
+from fleetdiff_web.pages import Pages
+from fleetdiff_web.rendering import url
+from fleetdiff_web.scene import evaluation_for, node_at
+from fleetdiff_web.views import compare, measures, nodes
+from fleetdiff_web.views.grid import Column, Line, Side, cells_of, weight
+from fleetdiff_web.views.paging import page_within
+from fleetdiff_web.visit import Visit
+
+pages = Pages()
+
+MOST_GROUPS = 6
+MOST_MOMENTS = 30
+
+
+def _heading(visit: Visit, node: Node) -> dict[str, object]:
+    """What `node_frame.html` needs."""
+    at, limits = visit.time("at"), visit.context.config.thresholds
+    silence = evaluation_for(visit).report.as_of - node.seen_at
+    status = None if at else store.node_status(visit.context.db, node.id)
+    state = "Retired" if silence > limits.retire_after else "Silent" if silence > limits.stale_after else "Reporting"
+    if status and status.left_at:
+        state = "Shut down"
+    placement = place(node.labels, visit.context.config)
+    return {
+        "at": at,
+        "node": node,
+        "placement": placement,
+        "state": state,
+    }
+
+
+@pages.get("/node")
+def show(visit: Visit) -> Response:
+    node, at = node_at(visit, visit.required("id")), visit.time("at")
+    placement, evaluation = place(node.labels, visit.context.config), evaluation_for(visit)
+    comparison = evaluation.comparisons.get(placement.environment)
+    groups = [
+        group
+        for environment in evaluation.report.environments
+        for group in environment.groups
+        if environment.name == placement.environment and group.nodes
+    ]
+    groups = sorted(groups, key=lambda group: group.name != placement.group)[:MOST_GROUPS]
+    columns = [Column("This node"), *compare.columns_of(groups)]
+
+    def draw(row: Row) -> Line:
+        sides = [Side([(real_value(node, row.key), 0)]), *compare.sides_of(row, groups)]
+        href = url("/environments/fact", environment=placement.environment, key=row.key, at=at)
+        return Line(row.key, cells_of(columns, sides, [True] + [False] * len(groups)), href)
+
+    until = at or evaluation.report.as_of
+    days = int(visit.choice("days", "30", "1", "7", "90"))
+    history = timeline.of_node(visit.context, node.id, until - timedelta(days=days), max(until, node.seen_at))
+    departures = nodes.departures(node, comparison) if comparison else []
+    return visit.render(
+        "node.html",
+        **_heading(visit, node),
+        findings=[each for each in evaluation.report.findings if node.id in (each.members or each.nodes)],
+        columns=columns,
+        page=page_within(departures, visit.whole_number("start"), draw, weight, 40_000),
+        peers=sum(group.nodes for group in groups) > 1,
+        peer=nodes.peer_of(node, placement.group, comparison) if comparison else None,
+        days=str(days),
+        panels=measures.panels(history),
+        moments=history.moments[::-1][:MOST_MOMENTS],
+    )
+
+
+@pages.get("/node/facts")
+def show_facts(visit: Visit) -> Response:
+    node = node_at(visit, visit.required("id"))
+    facts, words, section = node_facts(node), visit.query("q").casefold().split(), visit.query("section")
+    keys = [
+        key
+        for key in sorted(facts)
+        if section in ("", section_of(key)) and all(word in f"{key}\n{facts[key]}".casefold() for word in words)
+    ]
+    columns = [Column("Value")]
+
+    def draw(key: str) -> Line:
+        return Line(key, cells_of(columns, [Side([(facts[key], 0)])]), heading=section_of(key))
+
+    return visit.render(
+        "node_facts.html",
+        **_heading(visit, node),
+        columns=columns,
+        sections=sorted(node.templates),
+        page=page_within(keys, visit.whole_number("start"), draw, weight),
+    )

@@ -1,0 +1,50 @@
+"""The form that tries a change before it is deployed."""
+
+from starlette.responses import Response
+
+from fleetdiff.fleet.checks import run_check
+from fleetdiff.fleet.errors import Invalid
+from fleetdiff.fleet.evaluation import current
+from fleetdiff.gate.documents import Change, CheckRequest, CheckResult
+from fleetdiff_web.pages import Pages
+from fleetdiff_web.views.compare import labels
+from fleetdiff_web.views.grid import Column, Line, Side, cells_of, weight
+from fleetdiff_web.views.paging import page_within
+from fleetdiff_web.views.story import tell
+from fleetdiff_web.visit import Visit
+
+pages = Pages()
+
+MOST_FINDINGS = 5
+COLUMNS = (Column("Today"), Column("Proposed"))
+
+
+@pages.get("/preflight")
+def show(visit: Visit, result: CheckResult | None = None) -> Response:
+    comparisons = current(visit.context).comparisons
+    known = [labels(comparison) for comparison in comparisons.values()]
+    changes = result.preflight.changes if result and result.preflight else []
+    return visit.render(
+        "preflight.html",
+        form=visit.form or dict(visit.request.query_params),
+        environments=sorted(comparisons),
+        zones=sorted({zone for each in known for zone in each.get("zone", ())})[:200],
+        pools=sorted({pool for each in known for pool in each.get("pool", ())})[:200],
+        result=result,
+        stories=[(finding, tell(finding)) for finding in result.findings[:MOST_FINDINGS]] if result else [],
+        columns=COLUMNS,
+        changes=page_within(changes, 0, _line, weight, 60_000),
+    )
+
+
+def _line(change: Change) -> Line:
+    sides = [Side([(value, 0) for value in change.before[:5]], len(change.before[5:])), Side([(change.after, 0)])]
+    return Line(change.key, cells_of(COLUMNS, sides, [False, True]))
+
+
+@pages.post("/preflight", needs="read", again=show)
+def run(visit: Visit) -> Response:
+    request = visit.spec(CheckRequest)
+    if not request.is_preflight:
+        raise Invalid("give the user data or the image that you mean to deploy")
+    return show(visit, run_check(visit.context, request))

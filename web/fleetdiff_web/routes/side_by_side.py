@@ -1,0 +1,109 @@
+"""Two nodes side by side, one file on both of them, or two files that the visitor uploads."""
+
+from collections.abc import Sequence
+
+from starlette.responses import Response
+
+from fleetdiff.compare.grouping import place
+from fleetdiff.facts.node import Node
+from fleetdiff.facts.parsers.files import file_facts
+from fleetdiff.facts.split import split
+from fleetdiff.files import decode
+from fleetdiff.fleet.errors import Invalid, NotFound
+from fleetdiff.snapshot import SnapshotError, gunzip, parse_snapshot
+from fleetdiff_web.pages import Pages
+from fleetdiff_web.rendering import url
+from fleetdiff_web.scene import node_at
+from fleetdiff_web.views import pair
+from fleetdiff_web.views.grid import Column, Line, weight
+from fleetdiff_web.views.paging import MOST_BYTES, Page, page_within
+from fleetdiff_web.visit import Visit
+
+pages = Pages()
+
+
+@pages.get("/side-by-side")
+def show(visit: Visit) -> Response:
+    ids = [visit.query(side).strip() for side in ("left", "right")]
+    if not all(ids):
+        return visit.render("pair_form.html")
+    try:
+        left, right = (node_at(visit, node_id) for node_id in ids)
+    except NotFound as error:
+        visit.refuse(error)
+        return visit.render("pair_form.html")
+    at, name = visit.time("at"), visit.query("file")
+    columns = [
+        Column(node.id, place(node.labels, visit.context.config).group, url("/node", id=node.id, at=at))
+        for node in (left, right)
+    ]
+    texts = [pair.texts_of(node) for node in (left, right)]
+    words = visit.query("q").casefold().split()
+    lists = {kind: [each for each in own if _holds(each, words)] for kind, own in pair.node_pairs(left, right).items()}
+    kind = visit.choice("show", *lists)
+    if name and not any(name in own for own in texts):
+        raise NotFound(f"neither node sent the text of {name!r}")
+    pairs = pair.line_pairs(*(own.get(name, "") for own in texts)) if name else lists[kind]
+    return visit.render(
+        "pair.html",
+        at=at,
+        show=kind,
+        columns=columns,
+        counts={kind: len(own) for kind, own in lists.items()},
+        files=sorted(name for name in {*texts[0], *texts[1]} if texts[0].get(name) != texts[1].get(name))[:200],
+        page=_page(pairs, columns, visit.whole_number("start")),
+    )
+
+
+def _holds(each: pair.Pair, words: Sequence[str]) -> bool:
+    values = (value or "" for side in (each.left, each.right) for value, _ in side.values)
+    text = "\n".join((each.key, *values)).casefold() if words else ""
+    return all(word in text for word in words)
+
+
+def _page(
+    pairs: Sequence[pair.Pair], columns: Sequence[Column], start: int = 0, budget: int = MOST_BYTES
+) -> Page[Line]:
+    return page_within(pairs, start, lambda each: each.line(columns), weight, budget)
+
+
+@pages.post("/side-by-side", needs="read", again=show)
+def compare_uploads(visit: Visit) -> Response:
+    if visit.uploads.keys() != {"first", "second"}:
+        raise Invalid("choose two files")
+    uploads = [visit.uploads["first"], visit.uploads["second"]]
+    columns = [Column(name, side) for (name, _), side in zip(uploads, ("the first", "the second"), strict=True)]
+    contents = [_unzipped(name, data) for name, data in uploads]
+    left, right = map(_as_node, contents)
+    if left and right:
+        facts, lines = pair.node_pairs(left, right)["differences"], None
+    else:
+        one, other = (_text(name, data) for (name, _), data in zip(uploads, contents, strict=True))
+        path = "/" + uploads[0][0].removesuffix(".gz")
+        facts = pair.differing(file_facts(path, one), file_facts(path, other))
+        lines = _page(pair.line_pairs(one, other), columns, budget=MOST_BYTES // 2)
+    return visit.render("pair_uploads.html", columns=columns, facts=_page(facts, columns), lines=lines)
+
+
+def _unzipped(name: str, data: bytes) -> bytes:
+    try:
+        return gunzip(data) if data.startswith(b"\x1f\x8b") else data
+    except SnapshotError as error:
+        raise Invalid(f"{name}: {error}") from None
+
+
+def _as_node(data: bytes) -> Node | None:
+    try:
+        return split(parse_snapshot(data))
+    except SnapshotError:
+        return None
+
+
+def _text(name: str, data: bytes) -> str:
+    try:
+        text = decode(data)
+    except ValueError:
+        text = "\0"
+    if "\0" in text:
+        raise Invalid(f"{name} is not a text file")
+    return text

@@ -1,0 +1,58 @@
+"""The evaluation that a page looks at: today's, or the one in force at the `at` in its address."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from fleetdiff.compare.engine import Comparison, Evaluation
+
+from fleetdiff.compare.report import Environment, Finding
+from fleetdiff.facts.node import Node
+from fleetdiff.fleet.errors import NotFound
+from fleetdiff.fleet.evaluation import current
+from fleetdiff.history import past
+from fleetdiff.store.nodes import get_node, nodes_at
+from fleetdiff_web.visit import Visit
+
+
+def evaluation_for(visit: Visit, environment: str | None = None, by: str = "", pool: str = "") -> Evaluation:
+    if at := visit.time("at"):
+        return past.evaluation_at(visit.context, at, environment, by or None, pool or None)
+    # All pages share the evaluation of the whole fleet, unless they regroup it.
+    return current(visit.context, environment, by or None, pool or None) if by or pool else current(visit.context)
+
+
+def node_at(visit: Visit, node_id: str) -> Node:
+    db, at = visit.context.db, visit.time("at")
+    found = nodes_at(db, at, node_ids=[node_id]) if at else [get_node(db, node_id)]
+    node = min(filter(None, found), key=lambda each: each.source != "collector", default=None)
+    if node is None:
+        raise NotFound(f"no node {node_id!r} {'had reported by that time' if at else 'has reported'}")
+    return node
+
+
+@dataclass(frozen=True)
+class Scene:
+    """One environment in one evaluation."""
+
+    environment: Environment
+    comparison: Comparison
+    findings: list[Finding]
+    as_of: datetime
+    at: datetime | None
+
+    @classmethod
+    def of(cls, visit: Visit, by: str = "", pool: str = "") -> "Scene":
+        name = visit.required("environment")
+        evaluation = evaluation_for(visit, name, by, pool)
+        report = evaluation.report
+        environment = next((each for each in report.environments if each.name == name), None)
+        if environment is None or name not in evaluation.comparisons:
+            known = ", ".join(each.name for each in report.environments[:20]) or "none yet"
+            raise NotFound(f"no environment is called {name!r}; the environments are: {known}")
+        findings = [finding for finding in report.findings if finding.environment == name]
+        return cls(environment, evaluation.comparisons[name], findings, report.as_of, visit.time("at"))
+
+    def values(self) -> dict[str, Any]:
+        """What `environment.html` needs."""
+        return {"environment": self.environment, "findings": self.findings, "as_of": self.as_of, "at": self.at}

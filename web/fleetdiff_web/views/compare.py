@@ -1,0 +1,120 @@
+"""The rows of a comparison: filtered, put in the order of their findings, and laid out in a grid."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fleetdiff.compare.engine import Comparison, Row
+
+from fleetdiff.compare.report import Finding, Group
+from fleetdiff.gate.findings import unfolded
+from fleetdiff_web.formatting import counted, short_names
+from fleetdiff_web.views.grid import Column, Side
+from fleetdiff_web.views.memo import remembered
+
+ROWS_FOR_EACH_FINDING = 10
+STATUS = {"differences": "differs", "set_aside": "set_aside"}
+
+
+@dataclass(frozen=True, slots=True)
+class Placed:
+    row: Row
+    heading: Finding | str
+    hidden_after: int = 0
+
+
+@remembered
+def all_rows(comparison: Comparison) -> list[Row]:
+    return list(comparison.rows("all"))
+
+
+@remembered
+def rows_by_key(comparison: Comparison) -> dict[str, Row]:
+    return {row.key: row for row in reversed(all_rows(comparison))}
+
+
+@remembered
+def differing_rows(comparison: Comparison) -> list[Row]:
+    return [row for row in all_rows(comparison) if row.status == "differs"]
+
+
+@remembered
+def sections(comparison: Comparison) -> list[str]:
+    return sorted({row.section for row in all_rows(comparison)})
+
+
+@remembered
+def labels(comparison: Comparison) -> dict[str, list[str]]:
+    """The values of each label."""
+    distinct = {id(node.labels): node.labels for nodes in comparison.groups.values() for node in nodes}
+    values: dict[str, set[str]] = {}
+    for own in distinct.values():
+        for name, value in own.items():
+            values.setdefault(name, set()).add(value)
+    return {name: sorted(values[name]) for name in sorted(values)}
+
+
+@remembered
+def _searchable(comparison: Comparison) -> list[str]:
+    return [
+        "\n".join({row.key, *(value or "" for cell in row.cells.values() for value, _ in cell.values)}).casefold()
+        for row in all_rows(comparison)
+    ]
+
+
+def matching(comparison: Comparison, search: str, section: str) -> list[Row]:
+    """The rows that hold every word of the search, in their key or in a value."""
+    rows = all_rows(comparison)
+    if words := search.casefold().split():
+        rows = [row for row, text in zip(rows, _searchable(comparison), strict=True) if all(w in text for w in words)]
+    return [row for row in rows if row.section == section] if section else rows
+
+
+def tally(rows: Sequence[Row]) -> dict[str, int]:
+    statuses = Counter(row.status for row in rows)
+    return {"differences": statuses["differs"], "set_aside": statuses["set_aside"], "all": len(rows)}
+
+
+def arranged(rows: Sequence[Row], show: str, findings: Sequence[Finding], whole: bool) -> list[Placed]:
+    """Differences under their findings, worst first. Unless `whole`, no finding's rows crowd out the next's."""
+    by_id = {finding.id: finding for finding in unfolded(findings)}
+    owned: dict[str, list[Row]] = {finding_id: [] for finding_id in by_id}
+    loose, aside, same = [], [], []
+    for row in rows:
+        if show != "all" and row.status != STATUS[show]:
+            continue
+        if row.status == "differs":
+            owned.get(row.finding_id or "", loose).append(row)
+        elif row.status == "set_aside":
+            aside.append(row)
+        else:
+            same.append(row)
+    placed = []
+    for finding_id, own in owned.items():
+        finding = by_id[finding_id]
+        told = {fact.key: place for place, fact in enumerate(finding.facts)}
+        own.sort(key=lambda row: told.get(row.key, len(told)))
+        kept = own if whole or len(own) <= ROWS_FOR_EACH_FINDING + 2 else own[:ROWS_FOR_EACH_FINDING]
+        placed += [Placed(row, finding, len(own) - len(kept) if row is kept[-1] else 0) for row in kept]
+    placed += [Placed(row, "Other differences") for row in loose]
+    aside.sort(key=lambda row: row.reason or "")
+    placed += [Placed(row, f"Set aside: {(row.reason or 'expected').replace('_', ' ')}") for row in aside]
+    same.sort(key=lambda row: row.section)
+    return placed + [Placed(row, f"The same everywhere: {row.section}") for row in same]
+
+
+def columns_of(groups: Sequence[Group]) -> list[Column]:
+    names = short_names(group.name for group in groups)
+    columns = []
+    for group in groups:
+        cluster = group.name.removesuffix(names[group.name]).removesuffix("/")
+        columns.append(Column(names[group.name], " · ".join(filter(None, (cluster, counted(group.nodes, "node"))))))
+    return columns
+
+
+def sides_of(row: Row, groups: Sequence[Group]) -> list[Side]:
+    cells = [row.cells.get(group.name) for group in groups]
+    return [
+        Side(cell.values, cell.more, cell.unknown, group.nodes if cell.more else 0) if cell else Side(())
+        for cell, group in zip(cells, groups, strict=True)
+    ]

@@ -1,0 +1,100 @@
+"""The image audit: for each image in use, the units that it enables and how they fare."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from fleetdiff.compare.engine import Comparison
+from fleetdiff.compare.hazards.foreign import why_foreign
+
+from fleetdiff.compare.report import Finding
+from fleetdiff.facts.node import Node, Template
+from fleetdiff.gate.findings import unfolded
+from fleetdiff.gate.lookup import section_facts
+from fleetdiff_web.views.memo import recall
+
+ENABLED = ("enabled", "enabled-runtime")
+VERBS = {"crash_loop": "Loops", "cgroup_leak": "Leaks cgroups", "unit_failed": "Fails"}
+
+
+@dataclass(frozen=True, slots=True)
+class Trouble:
+    verb: str
+    nodes: int
+    finding: Finding | None = None
+
+
+@dataclass(slots=True)
+class Unit:
+    name: str
+    enabled_on: int = 0
+    failed_on: int = 0
+    foreign: str | None = None
+    troubles: list[Trouble] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    name: str
+    details: list[str]
+    by_group: Counter[str]
+    unread: int
+    suspects: list[Unit]
+    others: list[Unit]
+
+
+def audit(comparison: Comparison, findings: Sequence[Finding]) -> list[Image]:
+    """Images with suspect units first, then the most used."""
+    waived = tuple(finding.id for finding in unfolded(findings) if finding.waiver)
+    return recall(comparison, ("images", waived), lambda: _audit(comparison, findings))
+
+
+def _audit(comparison: Comparison, findings: Sequence[Finding]) -> list[Image]:
+    by_image: dict[str, list[tuple[str, Node]]] = {}
+    for group, nodes in sorted(comparison.groups.items()):
+        for node in nodes:
+            facts = section_facts(node, "image")
+            name = facts.get("image.ami_name") or facts.get("image.ami_id") or facts.get("image.os") or "Unknown image"
+            by_image.setdefault(name, []).append((group, node))
+    about_units = [each for each in unfolded(findings) if each.unit and (each.kind == "masked" or each.hazard in VERBS)]
+    images = [_image(name, placed, about_units) for name, placed in by_image.items()]
+    return sorted(images, key=lambda image: (not image.suspects, -image.by_group.total(), image.name))
+
+
+def _image(name: str, placed: Sequence[tuple[str, Node]], findings: Sequence[Finding]) -> Image:
+    nodes = [node for _, node in placed]
+    templates = Counter(n.templates["units"] for n in nodes if "units" in n.templates and "units" not in n.unread)
+    units, ids = _units(templates), {node.id for node in nodes}
+    for finding in findings:
+        if finding.unit and (count := len(ids.intersection(finding.members or finding.nodes))):
+            verb = "Held back by accident" if finding.kind == "masked" else VERBS[finding.hazard or ""]
+            units.setdefault(finding.unit, Unit(finding.unit)).troubles.append(Trouble(verb, count, finding))
+    for unit in units.values():
+        if unit.failed_on and not any(trouble.verb == "Fails" for trouble in unit.troubles):
+            unit.troubles.append(Trouble("Fails", unit.failed_on))
+    ordered = sorted(units.values(), key=lambda unit: (not unit.troubles, unit.name))
+    facts = section_facts(nodes[0], "image")
+    details = [facts.get(f"image.{key}", "") for key in ("ami_id", "os", "architecture")]
+    return Image(
+        name,
+        [detail for detail in details if detail and detail != name],
+        Counter(group for group, _ in placed),
+        len(nodes) - templates.total(),
+        [unit for unit in ordered if unit.troubles or unit.foreign],
+        [unit for unit in ordered if not (unit.troubles or unit.foreign)],
+    )
+
+
+def _units(templates: Counter[Template]) -> dict[str, Unit]:
+    units: dict[str, Unit] = {}
+    names: set[str] = set()
+    for template, count in templates.items():
+        for name, properties in template.load().items():
+            names.add(name)
+            if isinstance(properties, dict) and properties.get("UnitFileState") in ENABLED:
+                unit = units.setdefault(name, Unit(name))
+                unit.enabled_on += count
+                unit.failed_on += count * (properties.get("ActiveState") == "failed")
+    for unit in units.values():
+        unit.foreign = why_foreign(unit.name, names)
+    return units

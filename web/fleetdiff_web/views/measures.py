@@ -1,0 +1,112 @@
+"""The charts of an environment and of a node."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fleetdiff.compare.engine import Comparison
+
+from fleetdiff.compare.report import Finding
+from fleetdiff.history.models import Timeline
+from fleetdiff_web.charts.plots import Chart, Event, Point, scatter, time_series
+from fleetdiff_web.formatting import short_names
+from fleetdiff_web.views.memo import remembered
+
+DYING = "cgroups.memory_dying"
+HARMLESS_DYING = 1000  # the axis reaches this far, so that a healthy few hundred look small
+MOST_TRACES = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    group: str
+    done: int
+    nodes: int
+
+
+@remembered
+def measure_names(comparison: Comparison) -> list[str]:
+    counts: Counter[str] = Counter()
+    for nodes in comparison.groups.values():
+        for node in nodes:
+            counts.update(node.measures.keys())
+    return sorted(name for name, _ in counts.most_common(100))
+
+
+@remembered
+def against_uptime(comparison: Comparison, measure: str) -> Chart | None:
+    names = short_names(comparison.groups)
+    points = {
+        names[group]: [
+            Point(uptime, node.measures[measure], node.id)
+            for node in nodes
+            if measure in node.measures and (uptime := node.uptime_seconds) is not None
+        ]
+        for group, nodes in sorted(comparison.groups.items())
+    }
+    longest = max((point.x for own in points.values() for point in own), default=None)
+    if longest is None:
+        return None
+    if len(points) > MOST_TRACES:
+        ranked = sorted(points, key=lambda name: -max((point.y for point in points[name]), default=0))
+        rest = [point for name in ranked[MOST_TRACES - 1 :] for point in points.pop(name)]
+        points["all other groups"] = rest
+    size, unit = (86400, "days") if longest > 2 * 86400 else (3600, "hours") if longest > 7200 else (60, "minutes")
+    return scatter(
+        f"{'Dying cgroups' if measure == DYING else measure} against uptime",
+        {name: [point._replace(x=point.x / size) for point in own] for name, own in points.items()},
+        x_label=f"Uptime in {unit}, a mark for each node",
+        least_y=HARMLESS_DYING if measure == DYING else 5,
+    )
+
+
+def progress(finding: Finding, comparison: Comparison) -> list[Progress]:
+    """How many of each group's nodes a rollout has reached."""
+    if not finding.facts or not finding.facts[0].values:
+        return []
+    reached, names = finding.facts[0].values[0].by_group, short_names(comparison.groups)
+    groups = sorted(comparison.groups.items())[:MOST_TRACES]
+    return [Progress(names[group], reached.get(group, 0), len(nodes)) for group, nodes in groups if nodes]
+
+
+def by_group_over_time(timeline: Timeline) -> Chart | None:
+    drawn = sorted((series for series in timeline.series if series.points), key=lambda series: series.title)
+    if not any(len(series.points) > 1 for series in drawn):
+        return None
+    names = short_names(series.title for series in drawn)
+    return time_series(
+        "Dying cgroups on each group's worst node",
+        {names[series.title]: series.points for series in drawn[:MOST_TRACES]},
+        min(series.points[0][0] for series in drawn),
+        timeline.until,
+        events=_events(timeline),
+        least_y=HARMLESS_DYING,
+    )
+
+
+def panels(timeline: Timeline) -> Sequence[Chart]:
+    """A chart for each of a node's measures, all on one axis of time and with the same events."""
+    drawn = [series for series in timeline.series if series.points]
+    if not any(len(series.points) > 1 for series in drawn):
+        return []
+    start = min(series.points[0][0] for series in drawn)
+    return [
+        time_series(
+            f"{series.title}, in {series.unit}" if series.unit.lower() not in series.title.lower() else series.title,
+            {series.title: series.points},
+            start,
+            timeline.until,
+            events=_events(timeline),
+            least_y=HARMLESS_DYING if series.key == DYING else 2 if series.unit != "cores" else 1,
+            intervals=2,
+        )
+        for series in drawn
+    ]
+
+
+def _events(timeline: Timeline) -> list[Event]:
+    return [
+        Event(moment.at, "reboot" if moment.kind == "boot" else "deploy", moment.text)
+        for moment in timeline.moments
+        if moment.kind in ("boot", "deploy")
+    ]

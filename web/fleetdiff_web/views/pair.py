@@ -1,0 +1,102 @@
+"""Two nodes, or two texts, side by side."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from itertools import zip_longest
+
+from fleetdiff.facts.extract import content_of, node_facts, section_of, stable_facts
+from fleetdiff.facts.identity import expand
+from fleetdiff.facts.node import Node
+from fleetdiff.gate.lookup import has_read, section_facts
+from fleetdiff_web.views.grid import Column, Line, Side, cells_of
+
+USER_DATA = "user data"
+CONTEXT_LINES = 3
+MOST_LINES_ALIGNED = 5000
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    key: str
+    left: Side
+    right: Side
+    heading: str = ""
+    why: str = ""
+    stands_out: bool = False
+
+    @classmethod
+    def of(cls, key: str, left: str | None, right: str | None, heading: str = "", why: str = "") -> "Pair":
+        return cls(key, Side([(left, 0)]), Side([(right, 0)]), heading, why)
+
+    def line(self, columns: Sequence[Column]) -> Line:
+        cells = cells_of(columns, [self.left, self.right], [self.stands_out] * 2)
+        return Line(self.key, cells, why=self.why, heading=self.heading)
+
+
+def differing(left: Mapping[str, str], right: Mapping[str, str]) -> list[Pair]:
+    keys = sorted(key for key in {*left, *right} if left.get(key) != right.get(key))
+    return [Pair.of(key, left.get(key), right.get(key)) for key in keys]
+
+
+def node_pairs(left: Node, right: Node) -> dict[str, list[Pair]]:
+    """Their facts in three lists: `differences`, `own` (what any two nodes have their own of) and `same`."""
+    nodes = (left, right)
+    facts, stable = [node_facts(node) for node in nodes], [stable_facts(node) for node in nodes]
+    marked = [{k: v for section in node.templates for k, v in section_facts(node, section).items()} for node in nodes]
+    own_keys = {expand(key, node) for node in nodes for key in marked[0] if marked[0][key] == marked[1].get(key)}
+    pairs: dict[str, list[Pair]] = {"differences": [], "own": [], "same": []}
+    for section in sorted({*left.templates, *right.templates, *left.unread, *right.unread}):
+        read = [has_read(node, section) for node in nodes]
+        if not all(read):
+            sides = [Side([("read", 0)]) if is_read else Side((), unknown=1) for is_read in read]
+            pairs["differences"].append(Pair(section, sides[0], sides[1], "Sections that cannot be compared"))
+    for key in sorted({*facts[0], *facts[1]}):
+        if not all(has_read(node, key) for node in nodes):
+            continue
+        one, other = facts[0].get(key), facts[1].get(key)
+        if one == other:
+            kind, why = "same", ""
+        elif key in own_keys and (one, other) == (stable[0].get(key), stable[1].get(key)):
+            kind, why = "own", "differs only by the node's own name or address"
+        elif stable[0].get(key) == stable[1].get(key):
+            kind, why = "own", "moves, or comes and goes"
+        else:
+            kind, why = "differences", ""
+        pairs[kind].append(Pair.of(key, one, other, section_of(key), why))
+    return pairs
+
+
+def texts_of(node: Node) -> dict[str, str]:
+    """The node's user data, and each file whose text was collected."""
+    files, bootstrap = (content_of(node.templates[s]) if has_read(node, s) else {} for s in ("files", "bootstrap"))
+    texts = {}
+    if isinstance(parts := bootstrap.get("user_data"), list):
+        texts[USER_DATA] = "\n".join(str(part.get("text", "")) for part in parts if isinstance(part, dict))
+    for path, file in files.items():
+        if isinstance(file, dict) and isinstance(file.get("text"), str):
+            texts[expand(path, node)] = file["text"]
+    return {name: expand(text, node) for name, text in texts.items()}
+
+
+def line_pairs(left: str, right: str) -> list[Pair]:
+    """The lines that differ, with a few around them."""
+    one, other = left.splitlines(), right.splitlines()
+    pairs = []
+    for places in _hunks(one, other):
+        heading = f"From line {next(place for pair in places for place in pair if place is not None) + 1}"
+        for a, b in places:
+            numbers = " / ".join(dict.fromkeys("-" if place is None else str(place + 1) for place in (a, b)))
+            texts = (None if a is None else one[a] or " ", None if b is None else other[b] or " ")
+            pairs.append(replace(Pair.of(numbers, *texts, heading), stands_out=texts[0] != texts[1]))
+    return pairs
+
+
+def _hunks(one: list[str], other: list[str]) -> Iterator[list[tuple[int | None, int | None]]]:
+    if len(one) + len(other) > MOST_LINES_ALIGNED:
+        places = zip_longest(range(len(one)), range(len(other)))
+        if changed := [(a, b) for a, b in places if a is None or b is None or one[a] != other[b]]:
+            yield changed
+        return
+    for hunk in SequenceMatcher(None, one, other).get_grouped_opcodes(CONTEXT_LINES):
+        yield [pair for _, a, b, c, d in hunk for pair in zip_longest(range(a, b), range(c, d))]

@@ -1,0 +1,128 @@
+"""One request for a page: who asks, what they sent, and the ways to answer."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from pydantic import BaseModel
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from fleetdiff.api.auth import Principal
+from fleetdiff.context import Context
+from fleetdiff.fleet.errors import Invalid, ServiceError
+from fleetdiff.reports.models import parse
+from fleetdiff.snapshot import SnapshotError, parse_time
+from fleetdiff_web.formatting import sentence
+from fleetdiff_web.rendering import templates, url
+
+Spec = TypeVar("Spec", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Visitor:
+    """What templates may know of the caller."""
+
+    name: str
+    csrf: str
+    is_admin: bool
+    may_deploy: bool
+    can_sign_out: bool
+
+    @classmethod
+    def of(cls, who: Principal) -> "Visitor":
+        return cls(who.name, who.csrf_token, who.allows("admin"), who.allows("deploy"), who.via == "session")
+
+
+@dataclass
+class Visit:
+    request: Request
+    visitor: Visitor | None = None
+    form: dict[str, str] = field(default_factory=dict)  # the fields that were filled in
+    uploads: dict[str, tuple[str, bytes]] = field(default_factory=dict)  # the name and content of each file
+    problem: str = ""  # why the form was refused
+    status: int = 200
+
+    @property
+    def context(self) -> Context:
+        context: Context = self.request.app.state.context
+        return context
+
+    @property
+    def actor(self) -> str:
+        assert self.visitor, "only the sign-in page is open to all"
+        return self.visitor.name
+
+    @cached_property
+    def now(self) -> datetime:
+        return self.context.now()
+
+    @property
+    def public_url(self) -> str:
+        return self.context.settings.public_url or str(self.request.base_url).rstrip("/")
+
+    def query(self, name: str) -> str:
+        return self.request.query_params.get(name, "")
+
+    def required(self, name: str) -> str:
+        if not (value := self.query(name)):
+            raise Invalid(f"this address needs ?{name}=")
+        return value
+
+    def choice(self, name: str, *choices: str) -> str:
+        """One of the choices; the first, if the address has none."""
+        if (value := self.query(name) or choices[0]) not in choices:
+            raise Invalid(f"{name} must be one of {', '.join(choices)}")
+        return value
+
+    def whole_number(self, name: str) -> int:
+        text = self.query(name) or "0"
+        if not (text.isascii() and text.isdigit() and len(text) < 10):
+            raise Invalid(f"{name} must be a whole number")
+        return int(text)
+
+    def time(self, name: str) -> datetime | None:
+        return _time(name, self.query(name))
+
+    def form_time(self, name: str) -> datetime | None:
+        return _time(name, self.form.get(name, ""))
+
+    def spec(self, model: type[Spec], **overrides: Any) -> Spec:
+        """The form's fields as one of the service's documents."""
+        fields = {name: value for name, value in self.form.items() if name in model.model_fields} | overrides
+        return parse(model, {name: value for name, value in fields.items() if value is not None})
+
+    def here(self, **changes: object) -> str:
+        """This page's address, with some parameters changed or, by None, removed."""
+        kept: dict[str, object] = {name: self.request.query_params.getlist(name) for name in self.request.query_params}
+        return url(quote(self.request.scope["path"]), **(kept | changes))
+
+    def refuse(self, error: ServiceError) -> None:
+        """The page drawn next says why, and has the error's status."""
+        self.problem, self.status = sentence(str(error)), error.status
+
+    def render(self, template: str, /, **values: Any) -> Response:
+        common = {
+            "visitor": self.visitor,
+            "demo": self.context.settings.demo,
+            "now": self.now,
+            "at": None,
+            "here": self.here,
+            "query": self.query,
+            "form": self.form,
+            "problem": self.problem,
+        }
+        return HTMLResponse(templates.get_template(template).render(common | values), self.status)
+
+
+def redirect(address: str) -> Response:
+    return RedirectResponse(address, status_code=303)
+
+
+def _time(name: str, text: str) -> datetime | None:
+    try:
+        return parse_time(text) if text else None
+    except SnapshotError as error:
+        raise Invalid(f"{name}: {error}") from None
