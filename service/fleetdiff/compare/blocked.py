@@ -10,7 +10,7 @@ _NEEDS = ("Requires", "Requisite", "BindsTo")
 
 @dataclass(frozen=True)
 class Block:
-    """`path` runs from the unit that is held back to the one that failed or hangs; it is the unit alone if none shows."""
+    """`path` runs from the unit held back to the one that failed or hangs; the unit alone, if no dependency shows."""
 
     path: tuple[str, ...]
     hangs: bool = False

@@ -74,9 +74,10 @@ class _Pool:
             neighbours = self._on_the_same_nodes(difference)
             if self._adopted(difference, neighbours) or self._comes_with_an_image(difference):
                 continue
-            if difference.weak or len(neighbours) >= _MOST_COMPARED:
-                if neighbours:
-                    neighbours[0].effects.append(Effect(difference, None))
+            if difference.weak:
+                continue
+            if len(neighbours) >= _MOST_COMPARED:
+                neighbours[0].effects.append(Effect(difference, None))
                 continue
             cause = Cause(difference)
             self._causes.append(cause)

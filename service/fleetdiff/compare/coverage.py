@@ -46,7 +46,7 @@ def population_gaps(population: Population) -> Iterator[Draft]:
         groups_of_pool.setdefault(cohort.pool, set()).add(cohort.group)
         groups_of_type.setdefault((cohort.pool, cohort.names.instance_type), set()).add(cohort.group)
     if len(population.group_sizes) == 1:
-        title = f"all {noun} are in one group, {cut(min(population.group_sizes), 100)}, so there is no other to compare it with"
+        title = f"all {noun} are in {cut(min(population.group_sizes), 100)}; there is no other group to compare with"
         yield _gap("one_group", population.everyone, title, summary="`fleetdiff groups` shows how they were grouped.")
         return
     lone = {pool for pool, groups in groups_of_pool.items() if len(groups) == 1}
@@ -58,7 +58,8 @@ def population_gaps(population: Population) -> Iterator[Draft]:
     cohorts = (cohort for cohort in population.cohorts if (cohort.pool, cohort.names.instance_type) in rare)
     if nodes := frozenset(index for cohort in cohorts for index in cohort.nodes):
         names = listed(sorted({cut(name, 40) for _, name in rare}))
-        title = f"only one group has instance type {names}, so what follows the type is not compared {who(nodes, population).where}"
+        where = who(nodes, population).where
+        title = f"only one group has instance type {names}, so what follows the type is not compared {where}"
         yield _gap("lone_type", nodes, title)
 
 

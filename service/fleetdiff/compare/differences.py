@@ -8,7 +8,7 @@ from fleetdiff.compare.config import Config
 from fleetdiff.compare.expected.case import OWN, Case, Classes, Rule, commonest, distinct, group_of, sizes, sizes_within
 from fleetdiff.compare.expected.chance import Lookup, may_be_chance
 from fleetdiff.compare.expected.hardware import strata
-from fleetdiff.compare.expected.meaning import regional_images, same_meaning, times
+from fleetdiff.compare.expected.meaning import has_no_effect, regional_images, same_meaning, times
 from fleetdiff.compare.expected.numbers import memory_sized, scatter
 from fleetdiff.compare.expected.ownership import each_groups_own, each_nodes_own
 from fleetdiff.compare.expected.placeholders import placeholders
@@ -45,7 +45,7 @@ class Difference:
     usual_class: str | None
     odd_batch: Batch  # an example of each side
     usual_batch: Batch
-    weak: bool  # it may be chance: it is told with another finding on the same nodes, or not at all
+    weak: bool  # it may be chance: it is told with a difference that it follows from, or not at all
 
     @property
     def odd_value(self) -> str | None:
@@ -122,7 +122,9 @@ class Judge:
         self._judgement.differences += found
         if not found:
             return reason
-        return "comes_and_goes" if all(difference.weak for difference in found) else None
+        if all(difference.weak for difference in found):
+            return "no_effect" if case.key.is_user_data else "comes_and_goes"
+        return None
 
     def _differences(
         self, case: Case, pool: str, column: Column, classes: Classes, other: Lookup | None
@@ -140,8 +142,11 @@ class Judge:
         found = []
         for value in sorted(members.keys() - {usual}, key=lambda value: examples[value].nodes[0]):
             odd, peers = sides[value], sides[usual]
-            weak = other is not None and may_be_chance(case.key, value, usual, odd, peers, population, other)
             both = (examples[value], examples[usual])
+            weak = other is not None and (
+                has_no_effect(case.key, {batch: column[batch] for batch in both})
+                or may_be_chance(case.key, value, usual, odd, peers, population, other)
+            )
             found.append(Difference(case.key, pool, values, odd, peers, compared, value, usual, *both, weak))
         return found
 

@@ -84,7 +84,11 @@ def finished(draft: Draft, environment: str, population: Population) -> Finding:
         nodes=ids[:MOST_NODES_LISTED],
         node_count=len(ids),
         chain=draft.chain,
-        facts=[fact for index, fact in enumerate(draft.facts) if index < MOST_FACTS or fact.key in linked],
+        facts=[
+            fact
+            for index, fact in enumerate(draft.facts)
+            if index < MOST_FACTS or fact.key in linked or fact.role in ("cause", "same_nodes")
+        ],
         summary=draft.summary,
         advice=list(dict.fromkeys(draft.advice)),
         evidence=draft.evidence,

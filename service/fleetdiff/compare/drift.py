@@ -1,6 +1,6 @@
 """A story as a finding: drift, an outlier or a rollout."""
 
-from collections import Counter
+import re
 
 from fleetdiff.compare.causes import Effect
 from fleetdiff.compare.differences import Difference
@@ -19,6 +19,14 @@ from fleetdiff.facts.extract import content_of, user_data_of
 LONGEST_TITLE = 240
 _VALUE_ROOMS = (90, 60, 40, 24)
 _MOST_CAUSES_NAMED = 3
+_SAYS_LITTLE = {
+    1: re.compile(r"kernel\.release"),
+    2: re.compile(r"(packages|binaries|kernel\.modules)\..*|files\..*#sha256|units\..*\.(FragmentPath|DropInPaths)"),
+    3: re.compile(
+        r"image\..*|bootstrap\.(order|message)|kernel\.cmdline\.(BOOT_IMAGE|root)|sysctl\.kernel\.(osrelease|version)"
+        r"|files\..*[/-]release\b.*"
+    ),
+}
 _ADVICE = {
     "drift": "Decide which value is right, and change the other side's source; the majority may be the wrong one.",
     "outlier": "Replace these nodes, or find what changed them before it changes more.",
@@ -103,23 +111,8 @@ def _telling_effects(story: Story) -> list[Effect]:
 
     def order(effect: Effect) -> tuple[bool, int, int, int, str]:
         key = effect.difference.key
-        bulk = 3 if key.section == "image" or key.text in ("bootstrap.order", "bootstrap.message") else 0
-        if (
-            key.section in ("packages", "binaries")
-            or key.detail == "sha256"
-            or key.text.startswith(
-                (
-                    "kernel.modules.",
-                    "kernel.cmdline.BOOT",
-                    "kernel.cmdline.root",
-                    "sysctl.kernel.osrelease",
-                    "sysctl.kernel.version",
-                    "files./etc/os-release",
-                )
-            )
-        ):
-            bulk = 2
-        return effect.difference.weak, bulk or key.text == "kernel.release", nearness(key), cause_rank(key), key.text
+        bulk = next((rank for rank, pattern in _SAYS_LITTLE.items() if pattern.fullmatch(key.text)), 0)
+        return effect.difference.weak, bulk, nearness(key), cause_rank(key), key.text
 
     return sorted(effects.values(), key=order)
 
@@ -151,7 +144,7 @@ def _title_with(story: Story, population: Population, room: int, named: int) -> 
     if story.hazards:
         title += f", and {'; '.join(map(symptoms, story.hazards))}".replace("the bootstrap", f"{subject.its} bootstrap")
     elif lead.key.text in IMAGE_KEYS and (changes := _changes_with_the_image(story, named)):
-        title += f"; with it {changes}"
+        title += f", which changes {changes}"
     companions = [each.cause.lead for each in story.companions]
     also = [clause(each, population, plural=subject.plural, room=room) for each in companions[: named - 1]]
     if unnamed := [name_in_words(each.key) for each in companions[named - 1 :]]:
@@ -161,15 +154,13 @@ def _title_with(story: Story, population: Population, room: int, named: int) -> 
 
 def _changes_with_the_image(story: Story, named: int) -> str:
     keys = [effect.difference.key for effect in _telling_effects(story) if not effect.difference.weak]
-    keys = [key for key in keys if key.section != "image"]
-    if not keys:
-        return ""
-    names = [name_in_words(key) for key in keys[: named - 1]]
-    if rest := keys[named - 1 :]:
-        packages = Counter(key.section for key in rest)["packages"]
-        names += [counted(packages, "package")] if packages else []
-        names += [counted(len(rest) - packages, "other fact")] if len(rest) > packages else []
-    return f"{'differs' if len(keys) == 1 else 'differ'} {listed(names, len(names))}"
+    keys = [key for key in keys if not _SAYS_LITTLE[3].fullmatch(key.text)]
+    packages = [key for key in keys if key.section == "packages"]
+    others = keys if len(packages) == 1 else [key for key in keys if key.section != "packages"]
+    names = ["the kernel" if key.text == "kernel.release" else name_in_words(key) for key in others[: named - 1]]
+    names += [counted(len(packages), "package")] if len(packages) > 1 else []
+    names += [counted(len(others) - named + 1, "other fact")] if len(others) >= named else []
+    return listed(names, len(names))
 
 
 def _summary(story: Story, draft: Draft, population: Population, hazards_alone: list[Draft]) -> str:

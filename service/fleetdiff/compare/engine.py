@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from fleetdiff.compare.causes import causes_of
-from fleetdiff.compare.comparison import Comparison, Judged
+from fleetdiff.compare.comparison import Comparison, Judged, Row
 from fleetdiff.compare.config import DEFAULT_CONFIG, Config
 from fleetdiff.compare.coverage import population_gaps, roster_gaps, too_little_data
 from fleetdiff.compare.differences import Judge
@@ -24,7 +24,7 @@ from fleetdiff.compare.stories import stories_of, take_up_hazards
 from fleetdiff.compare.table import SectionTable
 from fleetdiff.facts.node import Node
 
-__all__ = ["Comparison", "Evaluation", "evaluate", "latest_time"]
+__all__ = ["Comparison", "Evaluation", "Row", "evaluate", "latest_time"]
 
 Ranked = tuple[tuple[float, ...], Finding]
 

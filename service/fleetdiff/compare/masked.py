@@ -73,7 +73,8 @@ def masked_draft(held: Held, findings: list[Draft], population: Population) -> D
             f"Only then fix {fix}.",
             *(
                 [
-                    f"Until then, do not reboot these nodes: the user data runs only on the first boot, so a reboot starts {unit} too."
+                    "Until then, do not reboot these nodes: the user data runs only on the first boot, "
+                    f"so a reboot starts {unit} too."
                 ]
                 if by_bootstrap
                 else []
@@ -118,9 +119,10 @@ def _hazard_of(unit: str, nodes: Nodes, drafts: list[Draft], population: Populat
     running = _running(unit, population)
     claimed = {each for draft in drafts if draft.unit for each in draft.with_folded()}
     for draft in drafts:
-        if draft.hazard in ("crash_loop", "cgroup_leak") and draft not in claimed and draft.nodes.isdisjoint(nodes):
-            if len(draft.nodes & running) >= _MOST * len(draft.nodes) and 2 * len(draft.nodes) >= len(running):
-                return draft
+        unexplained = draft.hazard in ("crash_loop", "cgroup_leak") and draft not in claimed
+        where_it_runs = len(draft.nodes & running) >= _MOST * len(draft.nodes) and 2 * len(draft.nodes) >= len(running)
+        if unexplained and where_it_runs and draft.nodes.isdisjoint(nodes):
+            return draft
     return own.get("foreign_unit")
 
 

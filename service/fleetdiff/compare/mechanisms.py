@@ -56,9 +56,9 @@ def _through_user_data(cause: Difference, effect: Difference) -> str | None:
                 return "they come from the same line"
         path = unescaped(effect.key.entry)
         for target, writer in user_data.writes.items():
-            if name.partition(":")[0] == writer and (path == target or path.startswith(f"{target.rstrip('/')}/")):
-                if ":" not in name or not effect.key.leaf or name.partition(":")[2] == effect.key.leaf:
-                    return f"the user data writes {target}"
+            writes_it = name.partition(":")[0] == writer and f"{path}/".startswith(f"{target.rstrip('/')}/")
+            if writes_it and (not (cause.key.leaf and effect.key.leaf) or cause.key.leaf == effect.key.leaf):
+                return f"the user data writes {target}"
     return None
 
 

@@ -8,6 +8,7 @@ EXPLANATIONS = {
     "own_value": "every node, or every group, has an opaque value of its own",
     "time": "only a time differs",
     "same_meaning": "the values are spelled differently, and mean the same",
+    "no_effect": "only log text or the name of a variable differs; what the user data does is compared by itself",
     "formatting": "the file is compared by its content, not by its hash",
     "memory_size": "the kernel derives this limit from the size of memory, and the values are within the tolerance",
     "measure": "a number that moves, or that scatters within every group",

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 
 from fleetdiff.facts.keys import Key
 
@@ -113,7 +114,7 @@ def _looks_random(token: str) -> bool:
     kinds = [
         0 if character.isdigit() else 1 if character.islower() else 2 for character in token if character.isalnum()
     ]
-    changes = sum(one != other and (one, other) != (2, 1) for one, other in zip(kinds, kinds[1:], strict=False))
+    changes = sum(one != other and (one, other) != (2, 1) for one, other in pairwise(kinds))
     if len(token) >= 40:
         return changes >= len(kinds) / 4 and token.count("/") < len(token) / 10
     return 0 in kinds and changes >= max(4, len(kinds) / 4)

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
+from fleetdiff.compare.expected.placeholders import with_placeholders
 from fleetdiff.compare.population import Batch
 from fleetdiff.compare.shapes import without_ids
-from fleetdiff.compare.expected.placeholders import with_placeholders
 from fleetdiff.facts.extract import template_facts
 
 Column = dict[Batch, str | None]  # one fact's value in each batch; None where it is absent

@@ -47,7 +47,7 @@ def cut(text: str, longest: int) -> str:
 
 def who(nodes: Nodes, population: Population, adjective: str = "") -> Who:
     counts = population.by_group(nodes)
-    place, several = _place(sorted(counts), population)
+    place, several = place_in_words(sorted(counts), population)
     cohorts = {population.cohort_of[index] for index in nodes}
     pools = {cohort.pool for cohort in cohorts}
     peers = sum(len(each.nodes) for each in population.cohorts if each.group in counts and each.pool in pools)
@@ -67,7 +67,7 @@ def who(nodes: Nodes, population: Population, adjective: str = "") -> Who:
     return Who(f"{len(nodes):,} of {peers:,} {noun}s in {place}", len(nodes) > 1, "on")
 
 
-def _place(groups: list[str], population: Population) -> tuple[str, bool]:
+def place_in_words(groups: list[str], population: Population) -> tuple[str, bool]:
     """A zone alone, or a cluster alone, where that is enough to tell which groups are meant."""
     everywhere = list(population.group_sizes)
     zones = {cohort.names.zone for cohort in population.cohorts} | {

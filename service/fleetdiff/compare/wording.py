@@ -3,8 +3,9 @@
 import re
 
 from fleetdiff.compare.differences import Difference
+from fleetdiff.compare.expected.case import OWN
 from fleetdiff.compare.population import Population
-from fleetdiff.compare.who import cut
+from fleetdiff.compare.who import cut, place_in_words
 from fleetdiff.facts.identity import expand
 from fleetdiff.facts.keys import Key, unescaped
 
@@ -22,16 +23,16 @@ _NAMES = [
         (r"bootstrap\.flag\.(.+?(?:\.sh|\.py)?)\.(.+)", r"\1's --\2"),
         (r"bootstrap\.(?:var|export)\.(.+)", r"user data's \1"),
         (r"bootstrap\.systemctl\.(.+)", r"user data's systemctl for \1"),
-        (r"bootstrap\.file\.(.+?):line\..*", r"a line that user data writes to \1"),
-        (r"bootstrap\.file\.(.+?):(.+)", r"\2 in user data's \1"),
+        (r"bootstrap\.file\.(.+?):line\..*", r"a line in user data's \1"),
+        (r"bootstrap\.file\.(.+?):(?:.*\bflag\.)(.+)", r"--\2 in user data's \1"),
+        (r"bootstrap\.file\.(.+?):(?:.{30,}\.(?=[^.]+\.))?(.+)", r"\2 in user data's \1"),
         (r"bootstrap\.(?:command|script\.line)\..*", "user data's command"),
         (r"bootstrap\.order", "another order of steps in user data"),
         (r"bootstrap\.(.+)", r"user data's \1"),
         (r"files\./proc/(.+)/cmdline:flag\.(.+)", r"\1's --\2"),
         (r"files\.(.+?):line\..*", r"a line in \1"),
         (r"files\.(.+?):.*\bflag\.(.+)", r"--\2 in \1"),
-        (r"files\.(.+?):.*\"\.(?:.*\.)?(.+\..+)", r"\2 in \1"),
-        (r"files\.(.+?):(.+)", r"\2 in \1"),
+        (r"files\.(.+?):(?:.{30,}\.(?=[^.]+\.))?(.+)", r"\2 in \1"),
         (r"files\.(.+)#(.+)", r"\1's \2"),
         (r"files\.(.+)", r"the file \1"),
         (r"binaries\.(.+):(.+)", r"\1's \2"),
@@ -77,15 +78,30 @@ def clause(difference: Difference, population: Population, *, plural: bool, room
         return f"{verb('downloads')} {artefact} from {odd}" + (f", not {usual}" if usual else " (others do not)")
     if odd is None:
         return f"{verb('lacks')} {name}" + ("" if bare else f" (others have {usual})")
+    what, inside, file = name.partition(" in ")
+    setting = f"`{odd}`" if what in ("a line", "user data's command") else f"{what} = {odd}"
+    setting += " in user data" * (what == "user data's command") + inside + file
     if usual is None:
-        return f"{verb('has')} {name}{'' if bare else f' = {odd}'}, which others lack"
+        return f"{verb('has')} {name if bare else setting}, which others lack"
     if name in ("image", "OS", "kernel"):
         return f"{verb('runs')} {name} {odd}, not {usual}"
-    if odd == usual:
-        return f"{verb('has')} the same {name} as others ({odd}), where each should have its own"
+    if owner := _rightful_owner(difference, population):
+        return f"{verb('has')} {setting}, which belongs to {owner}"
+    if (difference.usual_class or "").startswith(OWN) and len(population.by_group(difference.odd)) > 1:
+        return f"{verb('shares')} {setting}, of which others have their own"
     if key.detail in ("ActiveState", "UnitFileState"):
         return f"{verb('has')} {unescaped(key.entry)} {odd}, not {usual}"
-    return f"{verb('has')} {name} = {odd}, not {usual}"
+    return f"{verb('has')} {setting}, not " + (f"`{usual}`" if setting.startswith("`") else usual)
+
+
+def _rightful_owner(difference: Difference, population: Population) -> str:
+    """The group in which the odd value is the expected one."""
+    owners = {
+        batch.cohort.group
+        for batch, value in difference.column.items()
+        if value == difference.odd_value and batch.nodes[0] in difference.usual
+    }
+    return place_in_words(sorted(owners), population)[0] if owners else ""
 
 
 def _values(difference: Difference, population: Population, room: int) -> tuple[str | None, str | None]:

@@ -95,8 +95,7 @@ def _unit_by_chance(key: Key, odd: str | None, usual: str | None, clean: bool, f
         by_timer
         or on_demand
         or ("no" in values("ConditionResult") and not clean)
-        or key.detail != "ActiveState"
-        and not clean
+        or (key.detail != "ActiveState" and not clean)
     ):
         return True
     if any(value and (value in _PASSING_STATES or _PASSING_SUBSTATE.fullmatch(value)) for value in (odd, usual)):

@@ -27,9 +27,9 @@ def strata(case: Case, classes: Classes) -> list[Classes]:
     text = case.key.text
     if FROM_MEMORY.fullmatch(text) or _is_sized(case, classes) or _follows(classes, by_type=True):
         return _divided(classes, by_type=True)
-    if len({architecture for _, architecture in kinds}) > 1:
-        if _BUILT_FOR_THE_ARCHITECTURE.match(text) or _follows(classes, by_type=False):
-            return _divided(classes, by_type=False)
+    mixed = len({architecture for _, architecture in kinds}) > 1
+    if mixed and (_BUILT_FOR_THE_ARCHITECTURE.match(text) or _follows(classes, by_type=False)):
+        return _divided(classes, by_type=False)
     return [classes]
 
 

@@ -4,13 +4,11 @@ import re
 
 from fleetdiff.compare.expected.case import OWN, Case, Classes, Ruling, commonest, mapped, sizes_within
 from fleetdiff.compare.shapes import names_a_version, without_times
-from fleetdiff.facts.extract import template_facts
+from fleetdiff.facts.extract import content_of, template_facts, user_data_of
+from fleetdiff.facts.keys import Key
+from fleetdiff.facts.parsers.meaning import meaning
 
-_SYNONYMS = {"yes": "true", "on": "true", "no": "false", "off": "false", str(2**64 - 1): "infinity"}
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600}
-_DURATION = re.compile(r"(?:\d{1,12}(?:ms|s|min|m|h) ?){1,4}")
-_DURATION_PART = re.compile(r"(\d+)(ms|s|min|m|h)")
-_BINARY_SIZE = re.compile(r"(\d{1,18})([KMGT])iB?")
+_UNLIMITED = str(2**64 - 1)  # how older systemd writes infinity
 _CHOSEN = re.compile(r"[\w +-]*\[([\w+-]+)\][\w +-]*")
 
 
@@ -19,7 +17,10 @@ def same_meaning(case: Case, classes: Classes) -> Ruling | None:
         return Ruling("same_meaning", mapped(classes, lambda mode: mode.lstrip("0o")))
     if case.key.text.startswith("kernel.settings."):
         return Ruling("same_meaning", mapped(classes, lambda value: _CHOSEN.sub(r"\1", value[:200])))
-    return Ruling("same_meaning", mapped(classes, _canonical))
+    return Ruling(
+        "same_meaning",
+        mapped(classes, lambda value: "infinity" if value == _UNLIMITED else meaning(case.key.text, value)),
+    )
 
 
 def times(case: Case, classes: Classes) -> Ruling | None:
@@ -45,12 +46,15 @@ def regional_images(case: Case, classes: Classes) -> Ruling | None:
     )
 
 
-def _canonical(value: str) -> str:
-    lowered = value.lower()
-    if lowered in ("true", "false", *_SYNONYMS):
-        return _SYNONYMS.get(lowered, lowered)
-    if _DURATION.fullmatch(value):
-        return f"{sum(int(count) * _SECONDS[unit] for count, unit in _DURATION_PART.findall(value)):.3f}s"
-    if match := _BINARY_SIZE.fullmatch(value):
-        return str(int(match[1]) * 1024 ** ("KMGT".index(match[2]) + 1))
-    return value
+def has_no_effect(key: Key, values: Classes) -> bool:
+    """Log text; or a variable that was renamed or written out, whose uses are compared by themselves."""
+    if key.text in ("bootstrap.message", "bootstrap.option.xtrace", "bootstrap.option.verbose"):
+        return True
+    holders = [batch for batch, value in values.items() if value is not None]
+    if not key.text.startswith("bootstrap.var.") or len(holders) != 1:
+        return False
+    user_data = user_data_of(content_of(holders[0].template))
+    variable = ".".join(key.entry.split(".")[:2])
+    if user_data is None or {variable, variable.removeprefix("var.")} & set(user_data.exported):
+        return False
+    return any(variable in used for used in user_data.uses.values())

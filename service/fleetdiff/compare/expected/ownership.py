@@ -82,9 +82,10 @@ def _shapes(case: Case, values: set[str]) -> tuple[dict[str, str], int]:
     shapes = {value: _IN_SUBNET.sub(ID, without_ids(value)) for value in values}
     if len(set(shapes.values())) < len(values) and len(set(shapes.values())) <= 2:
         return shapes, 2
-    if names_an_id(case.key) and not any("://" in value or value.startswith("/") for value in values):
-        if not all(numbers_in(value) for value in values) or words(name_of(case.key))[-1:] == ["id"]:
-            return dict.fromkeys(values, ID), 2
+    locations = any("://" in value or value.startswith("/") for value in values)
+    amounts = all(map(numbers_in, values)) and words(name_of(case.key))[-1:] != ["id"]
+    if names_an_id(case.key) and not (locations or amounts):
+        return dict.fromkeys(values, ID), 2
     if len(set(shapes.values())) < len(values):
         return shapes, 2
     return {value: _IPV6.sub(ID, IPV4.sub(ID, shape)) for value, shape in shapes.items()}, _ENOUGH_OWNERS

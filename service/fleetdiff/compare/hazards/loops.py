@@ -16,7 +16,6 @@ from fleetdiff.facts.units import is_transient
 
 _RESTARTS = re.compile(r"units\.(.+)\.NRestarts")
 _CONTAINER = re.compile(r"containers\.(.+)\.(?:age_seconds|replaced)")
-_RESTARTS_BY_DESIGN = re.compile(r".*getty.*")
 _FEWEST_RESTARTS = 5
 _FAST_RESTARTS_A_DAY = 500
 _CERTAIN_RESTARTS = 100
@@ -28,14 +27,9 @@ _UPTIME_TO_JUDGE_AGE = 10  # times the age at which a container is young
 def loop_hazards(population: Population, limits: Thresholds, leaking: Nodes) -> Iterator[Draft]:
     by_restarts: dict[str, Nodes] = {}
     by_container: dict[str, tuple[str, Nodes]] = {}
-    for name, values in sorted(population.measures.items()):
-        if (
-            (match := _RESTARTS.fullmatch(name))
-            and not is_transient(match[1])
-            and not _RESTARTS_BY_DESIGN.fullmatch(match[1])
-        ):
-            if nodes := _restarting(match[1], values, population, limits):
-                by_restarts[match[1]] = nodes
+    for unit in sorted(match[1] for name in population.measures if (match := _RESTARTS.fullmatch(name))):
+        if not (is_transient(unit) or "getty" in unit) and (nodes := _restarting(unit, population, limits)):
+            by_restarts[unit] = nodes
     for container in sorted({match[1] for name in population.measures if (match := _CONTAINER.fullmatch(name))}):
         if nodes := _always_young(container, population, limits, leaking):
             by_container.setdefault(_owner(container, nodes, population, by_restarts) or container, (container, nodes))
@@ -43,10 +37,10 @@ def loop_hazards(population: Population, limits: Thresholds, leaking: Nodes) -> 
         yield _draft(name, by_restarts.get(name, NOBODY), *by_container.get(name, ("", NOBODY)), population)
 
 
-def _restarting(unit: str, restarts: Mapping[int, float], population: Population, limits: Thresholds) -> Nodes:
+def _restarting(unit: str, population: Population, limits: Thresholds) -> Nodes:
     active = population.measures.get(f"units.{unit}.active_seconds", {})
     looping, starting = [], []
-    for index, count in restarts.items():
+    for index, count in population.measures[f"units.{unit}.NRestarts"].items():
         if count < min(_FEWEST_RESTARTS, limits.restarts):
             continue
         days = population.days_up(index)

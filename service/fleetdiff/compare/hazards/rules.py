@@ -26,14 +26,14 @@ def rule_hazards(population: Population, tables: dict[str, SectionTable], config
         )
         if nodes := NOBODY.union(*(nodes for nodes, _ in found)):
             fact = found[0][1]
-            value = fact.values[0].value
+            value = "absent" if fact.values[0].value is None else cut(fact.values[0].value, 60)
             yield Draft(
                 cause=f"rule {rule.name}",
                 kind="hazard",
                 severity=rule.severity,
                 nodes=nodes,
                 peers=scope,
-                title=f"{rule.message}: {fact.key} is {'absent' if value is None else cut(value, 60)} {who(nodes, population).where}",
+                title=f"{rule.message}: {fact.key} is {value} {who(nodes, population).where}",
                 phrase=rule.message,
                 summary=f"The rule {rule.name} in the config matches.",
                 facts=[fact for _, fact in found[:_MOST_KEYS]],
