@@ -1,7 +1,6 @@
 """`fleetdiff collect`: a first look at some hosts, with nothing installed on them."""
 
 import re
-import secrets
 import shlex
 import shutil
 import sys
@@ -13,12 +12,11 @@ from typing import Annotated
 import orjson
 import typer
 
+from fleetdiff.cli.run_key import run_key
 from fleetdiff.files import InputError, read_text
 from fleetdiff.out_folder import file_stem, make_folder, write_whole
 from fleetdiff.snapshot import Snapshot
 from fleetdiff.ssh import HostError, SshCollector
-from fleetdiff_collector.delivery.errors import DeliveryError
-from fleetdiff_collector.delivery.keys import read_key_file
 
 app = typer.Typer()
 
@@ -61,10 +59,7 @@ def collect(
     shared += [f"--file={glob}" for glob in file or []] + ([f"--root={root}"] if root else [])
     if shutil.which("ssh") is None:
         raise InputError("there is no `ssh` on the PATH; install OpenSSH's client")
-    try:
-        key = read_key_file(key_file) if key_file else secrets.token_bytes(32)
-    except DeliveryError as error:
-        raise InputError(str(error)) from None
+    key = run_key(key_file)
     make_folder(out)
     ssh_arguments = [f"-o{option}" for option in ssh_option or []] + (["-F", str(ssh_config)] if ssh_config else [])
     collector = SshCollector(key, ssh_arguments, python, sudo.value, timeout)
