@@ -1,0 +1,161 @@
+"""The lives of findings, changes, timelines and deploys."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query
+
+from fleetdiff.api.deps import Ctx, Deployer, Reader
+from fleetdiff.api.errors import errors
+from fleetdiff.api.paging import Page, Paging, page_of, paginate
+from fleetdiff.fleet.errors import Invalid, NotFound
+from fleetdiff.history import changes, deploys, findings, origin, past, timeline
+from fleetdiff.history.models import (
+    Appearance,
+    Changes,
+    Deploy,
+    FindingEvent,
+    FindingLife,
+    NewDeploy,
+    SavedEvaluation,
+    State,
+    Time,
+    Timeline,
+)
+
+router = APIRouter(prefix="/api/v1", tags=["History"])
+
+Since = Annotated[Time | None, Query(description="After this time.", examples=["2026-03-01T00:00:00Z"])]
+Until = Annotated[Time | None, Query(description="Up to this time; now, if left out.")]
+Environment = Annotated[str | None, Query(description="Only this environment.", examples=["train"])]
+NodeId = Annotated[str | None, Query(description="A node's id.", examples=["i-0a1b2c3d4e5f60718"])]
+_END = datetime(3000, 1, 1, tzinfo=UTC)
+_TICK = timedelta(microseconds=1)
+
+
+def _age(time: datetime) -> str:
+    """A cursor's key that sorts the newest first."""
+    return f"{(_END - time) // _TICK:017}"
+
+
+@router.get("/findings", summary="List findings, open and closed")
+def list_findings(
+    context: Ctx,
+    _: Reader,
+    paging: Paging,
+    environment: Environment = None,
+    state: Annotated[State | None, Query(description="Only findings in this state.")] = None,
+) -> Page[FindingLife]:
+    """The open ones first. One whose nodes fell silent is still open here, though the report no longer shows it."""
+    lives = findings.list_lives(context, environment=environment, state=state, limit=None)
+    return paginate(lives, paging, lambda life: f"{life.closed} {_age(life.closed_at or life.opened_at)} {life.id}")
+
+
+@router.get("/findings/{finding_id}", summary="Describe a finding's life", responses=errors(404))
+def get_finding(
+    context: Ctx, _: Reader, finding_id: Annotated[str, Path(description="The finding's `id`.")]
+) -> FindingLife:
+    """Its state, its dates, and the finding as it was last seen. Folded and resolved findings answer too."""
+    return findings.get_life(context, finding_id)
+
+
+@router.get("/history/events", summary="List what happened to findings")
+def list_events(
+    context: Ctx,
+    _: Reader,
+    paging: Paging,
+    finding: Annotated[str | None, Query(description="Only the finding with this `id`.")] = None,
+    environment: Environment = None,
+    since: Since = None,
+    until: Until = None,
+) -> Page[FindingEvent]:
+    """Opened, changed, waived, resolved, reopened; newest first."""
+    found = findings.list_events(
+        context,
+        finding_id=finding,
+        environment=environment,
+        since=since,
+        until=until,
+        before_id=paging.after_number,
+        limit=paging.limit + 1,
+    )
+    return page_of(found, paging, lambda event: event.id)
+
+
+@router.get("/history/evaluations", summary="List saved evaluations")
+def list_evaluations(
+    context: Ctx, _: Reader, paging: Paging, since: Since = None, until: Until = None
+) -> Page[SavedEvaluation]:
+    """Newest first. `GET /api/v1/report?at=` gives the report of each."""
+    if paging.after_number is not None:
+        until = _END - min(paging.after_number + 1, int(_age(datetime.fromtimestamp(0, UTC)))) * _TICK
+    found = past.list_evaluations(context, since=since, until=until, limit=paging.limit + 1)
+    return page_of(found, paging, lambda evaluation: _age(evaluation.at))
+
+
+@router.get("/history/changes", summary="What changed between two times", responses=errors(404))
+def get_changes(
+    context: Ctx,
+    _: Reader,
+    since: Annotated[Time, Query(description="The earlier time.", examples=["2026-03-01T00:00:00Z"])],
+    until: Until = None,
+    environment: Environment = None,
+    group: Annotated[str | None, Query(description="Only this group.")] = None,
+    node: NodeId = None,
+    limit: Annotated[int, Query(ge=1, le=10_000, description="The most facts to list.")] = 500,
+) -> Changes:
+    """For a node, a group or an environment: facts, nodes that came, went or rebooted, findings and deploys."""
+    return changes.between(context, since, until, environment=environment, group=group, node=node, limit=limit)
+
+
+@router.get("/history/origin", summary="Where a difference first appeared", responses=errors(404))
+def get_origin(
+    context: Ctx,
+    _: Reader,
+    finding: Annotated[str | None, Query(description="A finding's `id`: trace its likely cause.")] = None,
+    environment: Environment = None,
+    key: Annotated[str | None, Query(description="A fact's key.", examples=["bootstrap.url.kubelet"])] = None,
+    value: Annotated[str | None, Query(description="Its value; left out, its absence is traced.")] = None,
+) -> Appearance:
+    """The first node to have a value, when, and the deploy before it. Give `finding`, or `environment` and `key`."""
+    if finding is not None:
+        found = origin.of_finding(context, finding)
+    elif environment is not None and key is not None:
+        found = origin.of_value(context, environment, key, value)
+    else:
+        raise Invalid("give a finding, or an environment and a key")
+    if found is None:
+        raise NotFound("history holds no node with that value; measures are not traced")
+    return found
+
+
+@router.get("/history/timeline", summary="A node's or an environment's timeline", responses=errors(404))
+def get_timeline(
+    context: Ctx,
+    _: Reader,
+    node: NodeId = None,
+    environment: Environment = None,
+    since: Since = None,
+    until: Until = None,
+) -> Timeline:
+    """Thirty days, unless told. For a node: stalls, kubelet's CPU, NIC resets, dying cgroups, boots, deploys."""
+    if node is not None:
+        return timeline.of_node(context, node, since, until)
+    if environment is None:
+        raise Invalid("give a node or an environment")
+    return timeline.of_environment(context, environment, since, until)
+
+
+@router.post("/deploys", summary="Record a deploy", status_code=201)
+def record_deploy(context: Ctx, caller: Deployer, deploy: NewDeploy) -> Deploy:
+    """It then shows on timelines, among changes, and beside a difference that first appeared within a day of it."""
+    return deploys.record(context, deploy, caller.name)
+
+
+@router.get("/deploys", summary="List deploys")
+def list_deploys(
+    context: Ctx, _: Reader, paging: Paging, environment: Environment = None, since: Since = None, until: Until = None
+) -> Page[Deploy]:
+    """Newest first."""
+    found = deploys.list_deploys(context, environment=environment, since=since, until=until, limit=None)
+    return paginate(found, paging, lambda deploy: f"{_age(deploy.at)} {deploy.id}")

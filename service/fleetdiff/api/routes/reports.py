@@ -1,0 +1,68 @@
+"""The reports that schedules made, and their deliveries."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path, Query, Response
+
+from fleetdiff.api.deps import Admin, Ctx, Reader
+from fleetdiff.api.errors import errors
+from fleetdiff.api.paging import Page, Paging, page_of
+from fleetdiff.reports import archive, formats, outbox
+from fleetdiff.reports.models import Delivery, DeliveryState, Digest, Format, KeptReport
+
+router = APIRouter(prefix="/api/v1", tags=["Scheduled reports"])
+ReportId = Annotated[str, Path(description="The report's `id`.")]
+_TEXT_FORMS: dict[str, Any] = {f"text/{name}": {"schema": {"type": "string"}} for name in ("html", "markdown", "csv")}
+
+
+@router.get("/reports", summary="List kept reports")
+def list_reports(
+    context: Ctx,
+    _: Reader,
+    paging: Paging,
+    schedule: Annotated[str | None, Query(description="Only those of this schedule.")] = None,
+) -> Page[KeptReport]:
+    """Newest first, each with its deliveries."""
+    found = archive.list_reports(context, schedule=schedule, before_id=paging.after, limit=paging.limit + 1)
+    return page_of(found, paging, lambda report: report.id)
+
+
+@router.get("/reports/{report_id}", summary="Describe a kept report", responses=errors(404))
+def get_report(context: Ctx, _: Reader, report_id: ReportId) -> KeptReport:
+    """Why and when it was made, and how its deliveries stand."""
+    return archive.get_report(context, report_id)
+
+
+@router.get(
+    "/reports/{report_id}/download",
+    summary="Download a kept report",
+    response_model=Digest,
+    responses={200: {"content": _TEXT_FORMS}, **errors(404)},
+)
+def download_report(
+    context: Ctx, _: Reader, report_id: ReportId, format: Annotated[Format, Query(description="Its form.")] = "json"
+) -> Response:
+    """As self-contained HTML, Markdown, JSON or CSV."""
+    document = formats.render(archive.get_digest(context, report_id), format)
+    headers = {"Content-Disposition": f'attachment; filename="{document.filename}"'}
+    return Response(document.body, media_type=document.media_type, headers=headers)
+
+
+@router.get("/deliveries", summary="List deliveries")
+def list_deliveries(
+    context: Ctx,
+    _: Reader,
+    paging: Paging,
+    state: Annotated[DeliveryState | None, Query(description="Only those in this state.")] = None,
+) -> Page[Delivery]:
+    """The outbox, newest first, with the last error of each."""
+    found = outbox.list_deliveries(context, state=state, before_id=paging.after, limit=paging.limit + 1)
+    return page_of(found, paging, lambda delivery: delivery.id)
+
+
+@router.post("/deliveries/{delivery_id}/retry", summary="Try a delivery again", responses=errors(404, 409))
+def retry_delivery(
+    context: Ctx, caller: Admin, delivery_id: Annotated[str, Path(description="The delivery's `id`.")]
+) -> Delivery:
+    """Queues it at once, under the same id, and enables its destination if that was disabled."""
+    return outbox.retry(context, delivery_id, caller.name)

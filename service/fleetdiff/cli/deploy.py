@@ -1,0 +1,52 @@
+"""`fleetdiff deploy`."""
+
+from itertools import islice
+from typing import Annotated
+
+import typer
+
+from fleetdiff.cli.listing import FormatOption, print_listing
+from fleetdiff.cli.options import ServerOption, connect
+from fleetdiff.cli.times import LimitOption, SinceOption, optional_time
+
+app = typer.Typer(no_args_is_help=True, help="Record deploys, so that they show beside what changed after them.")
+
+
+@app.command()
+def record(
+    title: Annotated[str, typer.Argument(help="What was deployed.")],
+    environment: Annotated[str, typer.Option(help="Where.")],
+    zone: Annotated[str | None, typer.Option(help="A zone, cluster or group, if not all of them.")] = None,
+    version: Annotated[str | None, typer.Option(help="A commit, tag or image.")] = None,
+    url: Annotated[str | None, typer.Option(help="The pipeline's or the change's page.")] = None,
+    at: Annotated[str | None, typer.Option(metavar="TIME", help="Default: now.")] = None,
+    server: ServerOption = None,
+) -> None:
+    """Record a deploy. It takes a deploy or admin token.
+
+    Example: fleetdiff deploy record "GPU image 2026.03" --environment train --zone us-east-1a --version 4f2a91c
+    """
+    from fleetdiff.history.models import NewDeploy
+    from fleetdiff.reports.models import parse
+
+    # A pipeline's unset variable arrives as an empty option.
+    optional = {"zone": zone or None, "version": version or None, "url": url or None, "at": optional_time(at or None)}
+    deploy = connect(server).record_deploy(parse(NewDeploy, {"environment": environment, "title": title, **optional}))
+    print(f"Recorded deploy {deploy.id} at {deploy.at:%Y-%m-%d %H:%M} UTC.")
+
+
+@app.command("list")
+def list_deploys(
+    environment: Annotated[str | None, typer.Option(help="Only this environment.")] = None,
+    since: SinceOption = None,
+    limit: LimitOption = 50,
+    output_format: FormatOption = "text",
+    server: ServerOption = None,
+) -> None:
+    """List deploys, newest first.
+
+    Example: fleetdiff deploy list --environment train --since 7d
+    """
+    found = list(islice(connect(server).deploys(environment, since=optional_time(since)), limit))
+    columns = ("at", "environment", "zone", "version", "title")
+    print_listing(found, columns, output_format, "No deploys. `fleetdiff deploy record` adds one.")

@@ -1,0 +1,179 @@
+"""`fleetdiff history`."""
+
+from __future__ import annotations
+
+import sys
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from fleetdiff.cli.listing import FormatOption, print_listing
+from fleetdiff.cli.options import ServerOption, connect
+from fleetdiff.cli.times import LimitOption, SinceOption, UntilOption, optional_time, past_time
+from fleetdiff.render.text import counted, listed, one_line, shown_value
+
+if TYPE_CHECKING:
+    from fleetdiff.history.models import Changes, ValueCount
+
+app = typer.Typer(no_args_is_help=True, help="What changed, and when. `fleetdiff diff --at TIME` gives a past report.")
+EnvironmentOption = Annotated[str | None, typer.Option(help="Only this environment.")]
+NodeOption = Annotated[str | None, typer.Option(metavar="ID", help="One node.")]
+_WHEN = "%Y-%m-%d %H:%MZ"
+
+
+@app.command()
+def findings(
+    environment: EnvironmentOption = None,
+    state: Annotated[Literal["open", "waived", "resolved", "lapsed"] | None, typer.Option(help="Only these.")] = None,
+    limit: LimitOption = 50,
+    output_format: FormatOption = "text",
+    server: ServerOption = None,
+) -> None:
+    """List findings, open and closed, with their dates.
+
+    Example: fleetdiff history findings --environment train --state open
+    """
+    lives = list(islice(connect(server).finding_lives(environment, state=state), limit))
+    if output_format == "json" or not lives:
+        print_listing(lives, (), output_format, "History holds no such finding.")
+        return
+    for life in lives:
+        until = f" to {life.closed_at:{_WHEN}}" if life.closed_at else ""
+        print(
+            one_line(
+                f"{life.id}  {life.environment}  {life.finding.severity}  {life.state}  {life.opened_at:{_WHEN}}{until}"
+            )
+        )
+        print(f"  {one_line(life.finding.title)}")
+        if life.unverified:
+            print(f"  Not known to be fixed: {one_line(life.unverified)}")
+
+
+@app.command()
+def events(
+    finding: Annotated[str | None, typer.Argument(metavar="[FINDING]", help="A finding's id.")] = None,
+    environment: EnvironmentOption = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    limit: LimitOption = 50,
+    output_format: FormatOption = "text",
+    server: ServerOption = None,
+) -> None:
+    """List when findings opened, changed, were waived and resolved. Newest first.
+
+    Example: fleetdiff history events --environment train --since 7d
+    """
+    found = connect(server).finding_events(
+        environment, finding=finding, since=optional_time(since), until=optional_time(until)
+    )
+    columns = ("at", "kind", "severity", "detail") if finding else ("at", "kind", "severity", "finding_id", "title")
+    print_listing(list(islice(found, limit)), columns, output_format, "Nothing happened to a finding in that time.")
+
+
+@app.command()
+def changes(
+    since: Annotated[str, typer.Option(metavar="TIME", help="Such as 2026-03-02T09:00Z, or 3d for 3 days ago.")] = "1d",
+    until: UntilOption = None,
+    environment: EnvironmentOption = None,
+    group: Annotated[str | None, typer.Option(help="One group, as `fleetdiff groups` names it.")] = None,
+    node: NodeOption = None,
+    limit: LimitOption = 100,
+    output_format: FormatOption = "text",
+    server: ServerOption = None,
+) -> None:
+    """Show what changed between two times, for an environment, a group or a node.
+
+    Example: fleetdiff history changes --environment train --since 2026-03-01 --until 2026-03-02
+    """
+    found = connect(server).changes(
+        past_time(since), optional_time(until), environment=environment, group=group, node=node, limit=limit
+    )
+    print(found.model_dump_json(indent=2) if output_format == "json" else "\n".join(map(one_line, _describe(found))))
+
+
+def _describe(found: Changes) -> list[str]:
+    lines = [
+        f"{found.node or found.group or found.environment}, from {found.since:{_WHEN}} to {found.until:{_WHEN}}",
+        "",
+    ]
+    for fact in found.facts:
+        how = (
+            f"changed on {counted(fact.changed_in_place, 'node')}"
+            if fact.changed_in_place
+            else "as nodes came and went"
+        )
+        lines.append(fact.key if found.node else f"{fact.key}  ({how}, in {listed(fact.groups)})")
+        lines += [*_values("was", fact.before, found), *_values("now", fact.after, found)]
+    if found.more_facts:
+        lines.append(f"... and {found.more_facts:,} more; raise --limit to see them")
+    happened = [(deploy.at, f"deployed: {deploy.title}") for deploy in found.deploys]
+    happened += [(event.at, f"{event.kind}: {event.title}") for event in found.events]
+    lines += [""] if found.facts and happened else []
+    lines += [f"{at:{_WHEN}}  {text}" for at, text in sorted(happened)]
+    nodes = (
+        f"{counted(found.joined.count, 'node')} joined, {found.left.count:,} left, {found.rebooted.count:,} rebooted"
+    )
+    lines += [""] if found.facts or happened else []
+    return [*lines, f"{counted(len(found.facts) + found.more_facts, 'fact')} changed; {nodes}."]
+
+
+def _values(word: str, values: list[ValueCount], found: Changes) -> list[str]:
+    return [f"  {word}  {shown_value(each.value)}" + ("" if found.node else f"  ({each.count:,})") for each in values]
+
+
+@app.command()
+def origin(
+    finding: Annotated[str | None, typer.Argument(metavar="[FINDING]", help="A finding's id.")] = None,
+    environment: Annotated[str | None, typer.Option(help="With --key, in place of a finding.")] = None,
+    key: Annotated[str | None, typer.Option(help="A fact's key.")] = None,
+    value: Annotated[str | None, typer.Option(help="Its value. Without it, the fact's absence is traced.")] = None,
+    output_format: FormatOption = "text",
+    server: ServerOption = None,
+) -> None:
+    """Show when a difference first appeared, and on which node.
+
+    Example: fleetdiff history origin --environment train --key bootstrap.status --value failed
+    """
+    found = connect(server).origin(finding, environment=environment, key=key, value=value)
+    if output_format == "json":
+        print(found.model_dump_json(indent=2))
+        return
+    how = "It had that in its oldest snapshot." if found.arrived_with_node else f"It was {shown_value(found.previous)}."
+    lines = [
+        f"{found.key} = {shown_value(found.value)}",
+        f"First seen {found.at:{_WHEN}} on {found.node_id} in {found.group}.",
+        how,
+    ]
+    if found.deploy:
+        lines.append(f"Deployed before that, {found.deploy.at:{_WHEN}}: {found.deploy.title}")
+    print("\n".join(map(one_line, lines)))
+
+
+@app.command()
+def timeline(
+    node: NodeOption = None,
+    environment: Annotated[str | None, typer.Option(help="An environment, in place of a node.")] = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    output_format: FormatOption = "text",
+    server: ServerOption = None,
+) -> None:
+    """Show boots, stalls, NIC resets, changes, deploys and findings in order, and how the measures moved.
+
+    Example: fleetdiff history timeline --node i-0a1b2c3d4e5f60718 --since 14d
+    """
+    found = connect(server).timeline(
+        node=node, environment=environment, since=optional_time(since), until=optional_time(until)
+    )
+    if output_format == "json":
+        print(found.model_dump_json(indent=2))
+        return
+    for moment in found.moments:
+        print(f"{moment.at:{_WHEN}}  {one_line(moment.text)}")
+    for series in found.series:
+        values = [value for _, value in series.points]
+        title = series.title if found.node else f"Dying cgroups in {series.title}"
+        print(f"{one_line(title)}: from {values[0]:,g} to {values[-1]:,g} {series.unit}, at most {max(values):,g}")
+    if not found.moments and not found.series:
+        print("Nothing was recorded in that time.", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Scheduled reports: what to tell whom, when, and how it gets there."""

@@ -1,0 +1,248 @@
+"""Findings' lives and what a schedule says of them, on findings made by hand."""
+
+from datetime import timedelta
+
+import pytest
+
+from fleetdiff.compare.config import Config
+from fleetdiff.compare.report import Waived
+from fleetdiff.facts.node import Node, Template
+from fleetdiff.history import lifecycle
+from fleetdiff.history.evidence import Census
+from fleetdiff.history.settings import HistorySettings
+from fleetdiff.reports.models import ScheduleSpec
+from fleetdiff.reports.news import sort_out
+from tests.support.digests import NOW, finding
+
+ZONE_A = ("a1", "a2", "a3")
+DRIFT = finding(nodes=ZONE_A)
+
+
+class Story:
+    """Nodes are in the group that their id starts with. After each step, a schedule says what is news."""
+
+    def __init__(self, **schedule):
+        self.now = self.previous_at = NOW
+        self.spec = ScheduleSpec(name="s", cron="* * * * *", **schedule)
+        self.nodes, self.silent, self.known, self.told, self.events, self.messages = {}, {}, {}, {}, [], []
+        self.launch(*ZONE_A, "b1", "b2", "b3", days=10)
+
+    def launch(self, *ids, pool="gpu", **ago):
+        at = self.now - timedelta(**ago)
+        templates = {"sysctl": Template.of("sysctl", {}), "image": Template.of("image", {"instance_type": pool})}
+        for id in ids:
+            self.nodes[id] = Node(id, self.now, {"pool": pool}, templates, launched_at=at, booted_at=at)
+
+    def silence(self, *ids):
+        self.silent |= {id: self.nodes.pop(id) for id in ids}
+
+    def step(self, *findings, times=1, minutes=60, tell=True):
+        for _ in range(times):
+            self.now += timedelta(minutes=minutes)
+            groups = {}
+            for node in self.nodes.values():
+                node.collected_at = self.now
+                groups.setdefault(node.id[0], []).append(node)
+            census = Census(self.now, Config())
+            census.add("train", groups, [n for n in self.silent.values() if self.now - n.seen_at <= timedelta(days=1)])
+            touched, events = lifecycle.advance(self.known, lifecycle.sightings(findings), census, HistorySettings())
+            self.known |= {tracked.life.id: tracked for tracked in touched}
+            self.events += [event.kind for event in events if not event.folded]
+            if tell:
+                self._tell(groups)
+
+    def _tell(self, groups):
+        lives = {id: tracked.life for id, tracked in self.known.items()}
+        times = {"now": self.now, "previous_at": self.previous_at}
+        self.telling = telling = sort_out(lives, self.told, self.spec, reporting={"train": groups}, **times)
+        self.told = telling.told_if_sent if telling.is_news else telling.told_if_quiet
+        if telling.is_news:
+            self.previous_at = self.now
+            self.messages += [f"{news} {life.id}" for life, news in telling.new]
+            self.messages += [f"resolved {life.id}" for life in telling.resolved + telling.came_and_went]
+
+    def life(self, id="f1"):
+        return self.known[id].life
+
+
+@pytest.fixture
+def story():
+    return Story()
+
+
+def test_a_finding_opens_once_resolves_once_and_can_reopen(story):
+    story.step(DRIFT, times=5)
+    story.step(times=100)
+    story.step(DRIFT)
+    assert story.events == ["opened", "resolved", "reopened"]
+    assert story.messages == ["new f1", "resolved f1", "reopened f1"]
+    assert story.life().first_seen_at < story.life().opened_at == story.now
+
+
+def test_a_quick_flicker_is_one_message(story):
+    for _ in range(50):
+        story.step(DRIFT, minutes=5)
+        story.step(times=3, minutes=5)
+    assert story.messages == ["new f1"]
+
+
+def test_a_daily_flicker_is_learnt_and_a_real_fix_is_still_told(story):
+    for _ in range(20):
+        story.step(DRIFT)
+        story.step(times=23)
+    assert story.messages == ["new f1", "resolved f1", "reopened f1"]
+    story.step(times=30)
+    assert story.messages[3:] == ["resolved f1"]
+
+
+def test_silence_never_resolves_and_in_the_end_the_finding_lapses(story):
+    story.step(DRIFT)
+    story.silence(*ZONE_A)
+    story.step(times=24 * 13)
+    assert (story.life().state, story.life().unverified[:31]) == ("open", "3 nodes that had it fell silent")
+    story.step(times=48)
+    assert story.events == ["opened", "lapsed"]
+    assert story.messages == ["new f1"]
+    assert [life.id for life in story.telling.lapsed] == ["f1"]
+
+
+def test_fixing_the_last_node_that_reports_does_not_speak_for_the_silent_ones(story):
+    story.step(DRIFT)
+    story.silence("a1", "a2")
+    story.step(finding(nodes=["a3"]), times=2)
+    story.step(times=5)
+    assert story.life().state == "open"
+    story.step(times=24)
+    assert story.life().state == "resolved"
+
+
+def test_old_healthy_peers_do_not_vouch_for_a_silent_outlier(story):
+    story.step(finding(kind="outlier"))
+    story.silence("a1")
+    story.step(times=72)
+    assert story.life().state == "open"
+
+
+def test_a_node_that_left_on_purpose_takes_its_finding_along(story):
+    story.step(finding(kind="outlier"))
+    del story.nodes["a1"]
+    story.step(times=2)
+    assert story.life().state == "resolved"
+
+
+def test_healthy_replacements_resolve_it_but_not_too_few_nor_another_pools(story):
+    story.step(DRIFT)
+    story.silence(*ZONE_A)
+    story.launch("a4")
+    story.launch("a7", "a8", "a9", pool="cpu")
+    story.step(times=6)
+    assert story.life().state == "open"
+    story.launch("a5", "a6")
+    story.step(times=2)
+    assert story.messages == ["new f1", "resolved f1"]
+
+
+def test_an_unread_section_does_not_resolve(story):
+    story.step(DRIFT)
+    story.nodes["a2"].unread = {"sysctl": "permission denied"}
+    story.step(times=48)
+    assert story.life().unverified == "sysctl could not be read on nodes that had it"
+    story.nodes["a2"].unread = {}
+    story.step(times=2)
+    assert story.life().state == "resolved"
+
+
+def test_drift_is_not_resolved_by_the_other_side_falling_silent(story):
+    story.step(DRIFT)
+    story.silence("b1", "b2", "b3")
+    story.step(times=48)
+    assert story.life().unverified == "the nodes that it was compared with no longer report"
+
+
+def test_a_reboot_is_no_cure_for_a_leak(story):
+    leak = finding(kind="hazard", hazard="cgroup_leak")
+    story.step(leak)
+    story.nodes["a1"].booted_at = story.now
+    story.step(times=5)
+    story.step(leak)
+    assert story.events == ["opened"]
+
+
+def test_churn_among_sick_nodes_is_no_event_and_leaves_no_trail(story):
+    for generation in range(100):
+        story.silence(*(id for id in list(story.nodes) if id[0] == "a"))
+        ids = [f"a{generation}-{n}" for n in range(3)]
+        story.launch(*ids)
+        story.step(finding(nodes=ids))
+    assert story.events == ["opened"]
+    assert set(story.known["f1"].memory.trail.carriers) == set(ids)
+
+
+def test_folding_and_unfolding_are_one_story(story):
+    cause = finding("cause", folded=[DRIFT])
+    for findings in ([DRIFT], [cause], [DRIFT], [cause], [DRIFT]):
+        story.step(*findings, times=3)
+    assert story.messages == ["new f1"]
+    story.step(times=24)
+    assert story.messages == ["new f1", "resolved f1"]
+
+
+def test_a_worse_cause_is_told_though_what_it_folds_is_known(story):
+    story.step(DRIFT)
+    story.step(finding("cause", severity="critical", folded=[DRIFT]), times=3)
+    assert story.messages == ["new f1", "worse cause"]
+
+
+@pytest.mark.parametrize(("least", "told"), [("warning", ["new f1"]), ("info", ["new f1", "worse f1"])])
+def test_a_rollout_that_stalls_into_drift_is_told_once_as_an_alarm(least, told):
+    story = Story(min_severity=least)
+    for _ in range(3):
+        story.step(finding(kind="rollout", severity="info"), times=2)
+        story.step(finding(), times=2)
+    assert story.messages == told
+    assert story.events[:2] == ["opened", "changed"]
+
+
+def test_a_hazard_that_spreads_is_told_once_for_each_group(story):
+    for groups in ("a", "ab", "a", "ab"):
+        story.step(finding(kind="hazard", groups=groups), times=2)
+    assert story.messages == ["new f1", "spread f1"]
+
+
+def test_a_waiver_silences_a_finding_until_it_ends(story):
+    waiver = Waived(id="w", reason="known", author="oncall", expires_at=NOW + timedelta(days=2))
+    story.step(DRIFT)
+    story.step(finding(waiver=waiver), times=3)
+    assert ([life.id for life in story.telling.expiring], story.telling.still_open) == (["f1"], [])
+    story.step(DRIFT, times=3)
+    assert story.events == ["opened", "waived", "unwaived"]
+    assert story.messages == ["new f1", "unwaived f1"]
+
+
+@pytest.mark.parametrize(("severity", "told"), [("warning", []), ("critical", ["resolved f1"])])
+def test_what_came_and_went_between_runs_is_listed_and_news_only_if_critical(story, severity, told):
+    story.step(finding(severity=severity), tell=False)
+    story.step(times=2, tell=False)
+    story.step()
+    assert [life.id for life in story.telling.came_and_went] == ["f1"]
+    story.step(times=2)
+    assert story.messages == told
+
+
+def test_stale_nodes_are_news_only_when_a_whole_group_stays_dark(story):
+    stale = finding("stale", kind="coverage", hazard="stale")
+    story.silence("a1", "a2")
+    story.step(stale, times=3)
+    assert (story.messages, len(story.telling.gaps)) == ([], 1)
+    story.silence("a3")
+    story.step(stale)
+    story.step(times=48)
+    assert story.messages == ["new stale"]
+
+
+@pytest.mark.parametrize("scope", [{"environments": ["serve*"]}, {"groups": ["b"]}, {"min_severity": "critical"}])
+def test_a_schedule_hears_nothing_from_outside_its_scope(scope):
+    story = Story(**scope)
+    story.step(DRIFT)
+    story.step(times=3)
+    assert (story.events, story.messages) == (["opened", "resolved"], [])
