@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import shlex
 import signal
 import sys
 import tempfile
@@ -9,6 +11,7 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -87,6 +90,7 @@ def _run(stack: ExitStack, port: int | None, nodes_per_zone: int, once: bool) ->
     print_report(client.report(), "text", hints=False)
     if once:
         return
+    _suggest_preflight(Path(folder), nodes, url, token)
     print(f"\nThe fleet is simulated. Open {url} (no sign-in). Ctrl-C stops it.", flush=True)
     while True:
         time.sleep(_SECONDS_BETWEEN_CHECK_INS)
@@ -100,6 +104,18 @@ def _serve(stack: ExitStack, context: Context, port: int | None) -> str:
         with suppress(InputError):  # it is in use
             return stack.enter_context(background(context, port=_USUAL_PORT))
     return stack.enter_context(background(context, port=port or 0))
+
+
+def _suggest_preflight(folder: Path, nodes: Sequence[SimulatedNode], url: str, token: str) -> None:
+    from fleetdiff.demo.setup import KUBELET_URL
+
+    zone = next(node.zone for node in nodes if node.kubelet_url != KUBELET_URL)
+    proposal = folder / "same-url.sh"
+    proposal.write_text(zone.user_data(KUBELET_URL))
+    print(f"\nTo see the gate stop the obvious fix, the same URL in {zone.name}, run in another terminal:")
+    print(f"  export FLEETDIFF_SERVER={url} FLEETDIFF_TOKEN={token}")
+    print(f"  {shlex.quote(os.path.abspath(sys.argv[0]))} check --environment {zone.environment} \\")
+    print(f"    --zone {zone.name} --user-data {shlex.quote(str(proposal))}")
 
 
 def _check_in(client: Client, nodes: Sequence[SimulatedNode]) -> None:

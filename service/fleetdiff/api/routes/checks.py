@@ -1,0 +1,52 @@
+"""The deploy gate."""
+
+from contextlib import suppress
+from datetime import datetime
+
+from fastapi import APIRouter
+
+from fleetdiff.api.deps import Ctx, Reader
+from fleetdiff.api.errors import errors
+from fleetdiff.compare.config import parse_duration
+from fleetdiff.context import Context
+from fleetdiff.fleet.checks import run_check
+from fleetdiff.fleet.errors import NotFound
+from fleetdiff.fleet.evaluation import require_scope
+from fleetdiff.gate.check import Earlier
+from fleetdiff.gate.documents import CheckRequest, CheckResult
+from fleetdiff.gate.fields import as_time
+from fleetdiff.history.deploys import list_deploys
+from fleetdiff.history.past import report_at
+
+router = APIRouter(tags=["Gate"])
+
+_DEPLOYS_SEARCHED = 10_000
+
+
+@router.post("/api/v1/checks", summary="Check a deploy, or a proposal", responses=errors(404))
+def post_check(context: Ctx, _: Reader, request: CheckRequest) -> CheckResult:
+    """The reply is 200 whatever the verdict: go on only if `verdict` is `pass`. Nothing is stored."""
+    earlier = _earlier(context, request, request.since) if request.since else None
+    return run_check(context, request, earlier)
+
+
+def _earlier(context: Context, request: CheckRequest, since: str) -> Earlier:
+    require_scope(context, request.scope)
+    at = _moment(context, request, since)
+    try:
+        return Earlier(at, report_at(context, at, request.environment).findings)
+    except NotFound:
+        return Earlier(at, [])  # nothing was known then, so everything is new
+
+
+def _moment(context: Context, request: CheckRequest, since: str) -> datetime:
+    """A deploy comes first: its version may look like a date."""
+    deploys = list_deploys(context, environment=request.environment, limit=_DEPLOYS_SEARCHED)
+    for deploy in sorted(deploys, key=lambda deploy: (str(deploy.id) == since, deploy.at), reverse=True):
+        if since in ("last", str(deploy.id), deploy.version, deploy.title):
+            return deploy.at
+    with suppress(ValueError):
+        return as_time(since)
+    with suppress(ValueError):
+        return (request.now or context.now()) - parse_duration(since)
+    raise NotFound(f"since: {since!r} is no time, no duration, and no deploy recorded for {request.environment}")

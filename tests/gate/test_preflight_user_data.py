@@ -1,0 +1,211 @@
+import base64
+import gzip
+import re
+from datetime import timedelta
+
+import pytest
+
+from fleetdiff.compare.config import DEFAULT_CONFIG
+from fleetdiff.demo.fleet import NOW
+from fleetdiff.demo.setup import KUBELET_FLAGS, KUBELET_URL, MIRROR_URL
+from fleetdiff.facts.split import split
+from fleetdiff.files import InputError
+from fleetdiff.gate.documents import CheckRequest
+from fleetdiff.gate.offline import check_nodes
+from fleetdiff.gate.proposal import redacted_parts
+from fleetdiff.gate.rollouts import Rollout
+from fleetdiff.gate.waivers import Waiver
+from fleetdiff_collector.redact import Redactor, key_id
+from tests.support.gate import A, B, C, alarms, changed, checked, evaluation_of, fleet_of, snapshots_of
+
+FEWER_PODS = KUBELET_FLAGS.replace("110", "58")
+TOMORROW = NOW + timedelta(days=1)
+
+
+def with_line(script, line):
+    return script.replace("set -euo pipefail\n", f"set -euo pipefail\n{line}\n")
+
+
+def with_secret(script, secret):
+    return re.sub(r"<redacted:\w+>", secret, script)
+
+
+def propose(fleet, zone, script, **request):
+    return checked(fleet, zone=zone.name, user_data=script, **request)
+
+
+def releases(result):
+    return [finding for finding in result.findings if finding.kind == "masked"]
+
+
+def test_the_obvious_fix_is_stopped():
+    result = propose("incident", B, B.user_data(KUBELET_URL))
+    [finding] = alarms(result)
+    assert (result.verdict, finding.severity, finding.groups) == ("fail", "critical", [B.group])
+    assert "ecs.service will start" in finding.title and "leak" in finding.title
+    assert [value.value for value in finding.facts[0].values] == [KUBELET_URL, MIRROR_URL]
+    assert "bootstrap.url.kubelet" in {change.key for change in result.preflight.changes}
+    assert [each.kind for each in result.preflight.closes] == ["drift"]
+
+
+def test_another_zones_file_as_it_is_releases_the_unit_and_joins_the_wrong_cluster():
+    result = propose("incident", B, A.user_data())
+    assert [finding.kind for finding in alarms(result)] == ["masked", "drift"]
+    assert A.cluster in {fact.values[0].value for fact in result.findings[1].facts}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "systemctl mask ecs.service",
+        "systemctl mask --now ecs || true\nsystemctl daemon-reload",
+        "sudo systemctl disable --now ecs.service",
+        "systemctl stop ecs && systemctl disable ecs",
+        'UNIT=ecs.service\nquiet() { systemctl mask "$1"; }\nquiet "$UNIT"',
+    ],
+)
+def test_the_fix_with_the_unit_stopped_in_time_releases_nothing(line):
+    result = propose("incident", B, with_line(B.user_data(KUBELET_URL), line))
+    assert releases(result) == []
+    assert "masked" in {each.kind for each in result.preflight.cures}
+    assert result.verdict == "pass" or "UNIT=" in line  # a new variable is a difference of its own
+
+
+@pytest.mark.parametrize(
+    ("line", "why"),
+    [
+        ("# systemctl mask ecs.service", "Nothing in the user data"),
+        ("echo systemctl mask ecs.service", "Nothing in the user data"),
+        ("systemctl mask ecs-other.service", "Nothing in the user data"),
+        ("systemctl mask ecs\nsystemctl unmask ecs", "Nothing in the user data"),
+        ("systemctl disable ecs.service", "already queued"),
+        ("systemctl stop ecs.service", "next boot"),
+        ("systemctl mask --runtime --now ecs.service", "next boot"),
+        ("if [ -e /etc/flag ]; then systemctl mask ecs; fi", "under a condition"),
+        ("later() { systemctl mask ecs; }", "never called"),
+        ("exit 0\nsystemctl mask ecs", "has exited"),
+    ],
+)
+def test_what_does_not_stop_the_unit_in_time_says_why(line, why):
+    [finding] = releases(propose("incident", B, with_line(B.user_data(KUBELET_URL), line)))
+    assert why in finding.summary
+
+
+def test_a_mask_in_another_mime_part_counts():
+    parts = [("text/cloud-config", "#cloud-config\nbootcmd:\n  - [systemctl, mask, ecs.service]\n")]
+    parts += [("text/x-shellscript", B.user_data(KUBELET_URL))]
+    body = "".join(f"--cut\nContent-Type: {kind}\n\n{text}\n" for kind, text in parts)
+    mime = f'MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary="cut"\n\n{body}--cut--\n'
+    assert propose("incident", B, mime).verdict == "pass"
+
+
+def test_tolerating_the_failing_step_may_release_the_unit_too():
+    script = B.user_data(MIRROR_URL).rstrip() + " || true\n"
+    [finding] = releases(propose("incident", B, script))
+    assert finding.severity == "warning" and "may start" in finding.title
+
+
+def test_a_waiver_of_the_masked_finding_does_not_cover_its_release():
+    masked = next(each for each in evaluation_of("incident").report.findings if each.kind == "masked")
+    waivers = [
+        Waiver(id="one", finding=masked.id, any_value=True, reason="known", expires_at=TOMORROW),
+        Waiver(id="two", facts=["*"], any_value=True, reason="known", expires_at=TOMORROW),
+    ]
+    assert propose("incident", B, B.user_data(KUBELET_URL), waivers=waivers).verdict == "fail"
+
+
+def test_spreading_the_url_that_fails_the_bootstrap_fails():
+    [finding] = alarms(propose("incident", A, A.user_data(MIRROR_URL)))
+    assert (finding.hazard, finding.groups) == ("bootstrap_failed", [A.group])
+
+
+def test_the_cure_passes_in_a_sick_zone_and_the_open_findings_are_still_told():
+    result = propose("incident", A, with_line(A.user_data(), "systemctl mask --now ecs.service"))
+    assert result.verdict == "pass"
+    assert [each.kind for each in result.preflight.cures] == ["hazard"]
+    assert "hazard" in {each.kind for each in result.existing}
+
+
+def test_a_cure_does_not_carry_another_change_through():
+    script = with_line(A.user_data(kubelet_flags=FEWER_PODS), "systemctl mask ecs.service")
+    [finding] = alarms(propose("incident", A, script))
+    assert [fact.key for fact in finding.facts] == ["bootstrap.flag.kubelet.max-pods"]
+
+
+@pytest.mark.parametrize(("scenario", "zone", "url"), [("clean", A, KUBELET_URL), ("incident", B, MIRROR_URL)])
+def test_unchanged_user_data_passes_however_it_is_wrapped_and_whatever_its_secrets(scenario, zone, url):
+    script = with_secret(zone.user_data(url), "correct-horse-battery").replace("# Join", "#    A comment: join")
+    for text in (script, script.replace("\n", "\r\n"), base64.b64encode(gzip.compress(script.encode())).decode()):
+        result = propose(scenario, zone, text)
+        assert (result.verdict, result.preflight.changes) == ("pass", [])
+        assert "correct-horse" not in result.model_dump_json()
+
+
+def test_one_flag_for_one_zone_fails_and_is_named():
+    [finding] = alarms(propose("clean", C, C.user_data(kubelet_flags=FEWER_PODS)))
+    assert "max-pods" in finding.title and finding.kind == "drift"
+    assert [(value.value, value.groups) for value in finding.facts[0].values] == [
+        ("58", [C.group]),
+        ("110", [A.group, B.group]),
+    ]
+
+
+def test_a_declared_rollout_lets_its_first_zone_through_and_no_other():
+    rollouts = [Rollout(name="pods", environment="train", first=[C.name], deadline=TOMORROW)]
+    staged = propose("clean", C, C.user_data(kubelet_flags=FEWER_PODS), rollouts=rollouts)
+    assert (staged.verdict, [finding.kind for finding in staged.findings]) == ("pass", ["rollout"])
+    assert propose("clean", A, A.user_data(kubelet_flags=FEWER_PODS), rollouts=rollouts).verdict == "fail"
+
+
+def test_bringing_the_odd_zone_into_line_passes_and_a_third_value_does_not():
+    cure = propose("kubelet-flag", C, C.user_data())
+    assert cure.verdict == "pass" and len(cure.preflight.closes) == 1
+    assert propose("kubelet-flag", C, C.user_data(kubelet_flags=KUBELET_FLAGS.replace("110", "64"))).verdict == "fail"
+
+
+def test_a_step_towards_agreement_passes_while_others_still_disagree():
+    fleet = changed(fleet_of("kubelet-flag"), [B], kubelet_flags=KUBELET_FLAGS.replace("110", "64"))
+    result = propose(fleet, C, C.user_data())
+    assert result.verdict == "pass" and "max-pods" in result.preflight.notes[0]
+
+
+def test_one_clusters_file_for_all_clusters_fails():
+    assert checked("clean", user_data=A.user_data()).verdict == "fail"
+
+
+def test_a_file_is_judged_for_the_pool_that_it_fits():
+    batch = fleet_of("clean", pool="batch")
+    result = propose([*fleet_of("clean"), *batch], A, batch[0].zone.user_data())
+    assert result.verdict == "pass" and "pool batch" in result.preflight.notes[0]
+
+
+def test_a_changed_secret_shows_only_under_the_fleets_key():
+    key, snapshots = b"k" * 32, snapshots_of(fleet_of("clean"))
+    for snapshot in snapshots:
+        part = snapshot["sections"]["bootstrap"]["user_data"][0]
+        part["text"] = Redactor(key).text(with_secret(part["text"], "old-secret-value"))
+        snapshot["redaction"] = {"key_id": key_id(key), "rules": 1}
+
+    def changed_keys(secret, used):
+        parts = redacted_parts(with_secret(A.user_data(), secret).encode(), used)
+        request = CheckRequest(environment="train", zone=A.name, user_data_parts=parts, redaction_key_id=key_id(used))
+        result = check_nodes(request, list(map(split, snapshots)), DEFAULT_CONFIG, NOW)
+        return [change.key for change in result.preflight.changes]
+
+    assert changed_keys("old-secret-value", key) == []
+    assert "bootstrap.var.REGISTRY_PASSWORD" in changed_keys("new-secret-value", key)
+    assert changed_keys("new-secret-value", b"another key" * 3) == []
+
+
+def test_unread_or_stale_user_data_is_too_little_data():
+    snapshots = snapshots_of(fleet_of("clean"))
+    for snapshot in snapshots:
+        del snapshot["sections"]["bootstrap"]["user_data"]
+    request = CheckRequest(environment="train", zone=A.name, user_data=A.user_data())
+    assert check_nodes(request, list(map(split, snapshots)), DEFAULT_CONFIG, NOW).verdict == "unknown"
+    assert propose("clean", A, A.user_data(), now=NOW + timedelta(hours=2)).verdict == "unknown"
+
+
+def test_empty_user_data_is_an_error():
+    with pytest.raises(InputError, match="empty"):
+        propose("clean", A, "\n")
