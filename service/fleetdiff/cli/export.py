@@ -24,6 +24,9 @@ def export(
     ] = None,
     environment: Annotated[str | None, typer.Option(metavar="NAME", help="Only this environment's nodes.")] = None,
     within: Annotated[str | None, typer.Option(metavar="TIME", help="Only nodes seen this lately: 1h, 7d.")] = None,
+    node: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this id or host name. May repeat.")
+    ] = None,
     server: ServerOption = None,
 ) -> None:
     """Write each node's newest snapshot as JSON lines, which `push` and `diff` read.
@@ -34,11 +37,11 @@ def export(
     """
     span = None if within is None else parse_duration(within)
     if server:
-        lines = connect(server).export_snapshots(environment, within=span)
+        lines = connect(server).export_snapshots(environment, within=span, nodes=node or ())
     else:
         from fleetdiff.fleet.export import export_lines
 
-        lines = export_lines(local_context(), environment, span)
+        lines = export_lines(local_context(), environment, span, node or ())
     if out is None or str(out) == "-":
         count = _copy(lines, sys.stdout.buffer)
     else:

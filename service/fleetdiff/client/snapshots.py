@@ -1,7 +1,7 @@
 """Uploading and exporting snapshots."""
 
 import gzip
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -21,10 +21,13 @@ class SnapshotsMixin(BaseClient):
         receipt: dict[str, Any] = reply.json()
         return receipt
 
-    def export_snapshots(self, environment: str | None = None, *, within: timedelta | None = None) -> Iterator[bytes]:
-        """Each node's newest snapshot as a line of JSON, with its line feed."""
+    def export_snapshots(
+        self, environment: str | None = None, *, within: timedelta | None = None, nodes: Sequence[str] = ()
+    ) -> Iterator[bytes]:
+        """Each node's newest snapshot as a line of JSON, with its line feed. `nodes` are ids or host names."""
         seconds = None if within is None else min(int(within.total_seconds()), 10**10)
-        with self.stream("/api/v1/export", {"environment": environment, "within_seconds": seconds}) as reply:
+        query = {"environment": environment, "within_seconds": seconds, "node": list(nodes) or None}
+        with self.stream("/api/v1/export", query) as reply:
             rest = b""
             for chunk in reply.iter_bytes():  # iter_lines would also break at U+2028, which a value may hold
                 *lines, rest = (rest + chunk).split(b"\n")

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, func, select, true
+from sqlalchemy import ColumnElement, Connection, Select, func, or_, select, true
 
 from fleetdiff.facts.node import Node
 from fleetdiff.store.base import among
 from fleetdiff.store.database import Database
 from fleetdiff.store.labels import LabelFilter, Labels, labelled, read_label_sets
-from fleetdiff.store.node_rows import NO_READINGS, build_node
+from fleetdiff.store.node_rows import NO_READINGS, build_node, hostname_in
 from fleetdiff.store.samples import unpack
 from fleetdiff.store.shutdowns import without_departed
 from fleetdiff.store.states import LONGEST_SILENCE
@@ -56,18 +56,32 @@ def current_nodes(db: Database, *, seen_since: datetime | None = None, labels: L
 
 
 def iter_nodes(
-    db: Database, *, seen_since: datetime | None = None, labels: LabelFilter | None = None
+    db: Database,
+    *,
+    seen_since: datetime | None = None,
+    labels: LabelFilter | None = None,
+    node_ids: Iterable[str] | None = None,
 ) -> Iterator[Node]:
     """The same nodes with their residues, by id, read a page at a time so that no transaction stays open."""
     with db.connect() as connection:
         wanted = _seen_since(seen_since) & labelled(connection, nodes.c.label_set, labels)
-        ids = sorted(set(connection.scalars(select(nodes.c.id).where(wanted))))
+        ids = sorted(set(connection.scalars(select(nodes.c.id).where(wanted)) if node_ids is None else node_ids))
         departed = _departed(connection, seen_since)
     for start in range(0, len(ids), _PAGE):
         with db.frozen() as connection:
             query = _WHOLE_NODES.where(wanted, among(connection, nodes.c.id, ids[start : start + _PAGE]))
             page = _read(db, connection, query)
         yield from sorted(without_departed(page, departed), key=lambda node: (node.id, node.source))
+
+
+def ids_named(db: Database, names: Iterable[str]) -> set[str]:
+    """The nodes that have one of `names` as their id, their host name or its first part."""
+    wanted = set(names)
+    may_match = [nodes.c.details.contains(f'"{name}', autoescape=True) for name in wanted]
+    with db.connect() as connection:
+        query = select(nodes.c.id, nodes.c.details).where(or_(among(connection, nodes.c.id, wanted), *may_match))
+        hostnames = [(row.id, hostname_in(row.details)) for row in connection.execute(query)]
+    return {node_id for node_id, hostname in hostnames if wanted & {node_id, hostname, hostname.partition(".")[0]}}
 
 
 def _one_node(query: Select[Any], node_id: str, source: str | None = None) -> Select[Any]:

@@ -37,9 +37,13 @@ def export_snapshots(
     request: Request,
     environment: Annotated[str | None, Query(description="Only this environment's nodes.")] = None,
     within_seconds: Annotated[int | None, Query(ge=0, le=10**10, description="Only nodes seen this lately.")] = None,
+    node: Annotated[
+        list[str] | None, Query(max_length=100, description="Only this id or host name; may repeat.")
+    ] = None,
 ) -> StreamingResponse:
     """The newest snapshot of each node from each source, by node id. Nodes that announced a shutdown are left out."""
-    lines = export_lines(context, environment, None if within_seconds is None else timedelta(seconds=within_seconds))
+    within = None if within_seconds is None else timedelta(seconds=within_seconds)
+    lines = export_lines(context, environment, within, node or ())
     if "gzip" in request.headers.get("accept-encoding", ""):
         return StreamingResponse(_gzipped(lines), media_type=_JSON_LINES, headers={"Content-Encoding": "gzip"})
     return StreamingResponse(lines, media_type=_JSON_LINES)

@@ -1,0 +1,202 @@
+"""The service on a real Postgres, against the obvious design: reports, check-ins and storage.
+
+    python -m benchmarks.service
+    python -m benchmarks.service --nodes 1000 --large 0 --senders 300 --day-nodes 10
+
+Both sides get one server process and the same durable Postgres, and are measured through HTTP.
+"""
+
+import argparse
+import statistics
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+import httpx
+import psutil
+
+from benchmarks import service_baseline as baseline
+from benchmarks import service_fleet as fleet
+from benchmarks.service_load import Load, prepared
+from fleetdiff.fleet import tokens
+from fleetdiff_collector.delivery.delta import check_in
+from tests.support.postgres import OwnPostgres
+from tests.support.service import LiveService
+
+POSTGRES = {"shared_buffers": "1GB", "max_wal_size": "8GB"}
+PARTS = ("report", "checkins", "storage")
+REPORTS = 5
+ROUNDS = 3
+
+
+def main(argv=None):
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--nodes", type=int, default=10_000, help="in the report that the baseline also makes")
+    parser.add_argument("--large", type=int, default=100_000, help="in the larger report; 0 leaves it out")
+    parser.add_argument("--senders", type=int, default=2000, help="nodes that check in, each with its own token")
+    parser.add_argument("--connections", type=int, default=64, help="check-ins in flight")
+    parser.add_argument("--day-nodes", type=int, default=50, help="nodes whose whole day is stored")
+    parser.add_argument("--only", choices=PARTS, action="append", help="may repeat")
+    options = parser.parse_args(argv)
+    parts = options.only or PARTS
+    rows = []
+    with OwnPostgres(POSTGRES) as postgres:
+        bench = Bench(postgres)
+        if "report" in parts:
+            rows += bench.reports(options.nodes, options.large)
+        if "checkins" in parts:
+            rows += bench.checkins(options.senders, options.connections)
+        if "storage" in parts:
+            rows += bench.storage(options.day_nodes)
+    print("| Measure | fleetdiff | Baseline | Ratio | Target |\n|---|---|---|---|---|")
+    for row in rows:
+        print("| " + " | ".join([*row, *[""] * (5 - len(row))]) + " |")
+
+
+def say(doing):
+    print(f"{time.strftime('%H:%M:%S')} {doing}", file=sys.stderr, flush=True)
+
+
+def target(text, is_met):
+    return f"{text}: {'met' if is_met else 'MISSED'}"
+
+
+def timed_report(url, token=""):
+    started = time.perf_counter()
+    reply = httpx.get(f"{url}/api/v1/report", headers={"Authorization": f"Bearer {token}".strip()}, timeout=3600)
+    return time.perf_counter() - started, reply.raise_for_status().json()
+
+
+@contextmanager
+def peak_memory(process_id):
+    """Yields a list whose one item ends as the process's most resident memory, in MB."""
+    process, peak, done = psutil.Process(process_id), [0.0], threading.Event()
+
+    def watch():
+        while not done.wait(0.01):
+            peak[0] = max(peak[0], process.memory_info().rss / 1e6)
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(watch)
+        try:
+            yield peak
+        finally:
+            done.set()
+
+
+class Bench:
+    def __init__(self, postgres):
+        self.postgres = postgres
+        self.now = datetime.now(UTC).replace(microsecond=0)
+        # Early enough for the rounds of check-ins to follow, and late enough that no node turns stale meanwhile.
+        self.loaded_at = self.now - (ROUNDS + 1) * fleet.INTERVAL
+        self.url, self.baseline_url = self._databases()
+
+    def _databases(self):
+        baseline_url = self.postgres.empty_database()
+        baseline.create_schema(baseline_url)
+        return self.postgres.migrated_database(), baseline_url
+
+    @contextmanager
+    def _service(self):
+        with tempfile.TemporaryDirectory() as folder:
+            service = LiveService(self.url, folder, FLEETDIFF_JOBS="false").start()
+            try:
+                yield service
+            finally:
+                service.kill()
+
+    def _report(self, indexes):
+        """Seconds for a new process's first report, the median of the next few, and its peak memory."""
+        say(f"fleetdiff: loading up to {indexes.stop:,} nodes")
+        fleet.fill(fleet.load_fleetdiff, self.url, indexes, self.now, self.loaded_at)
+        with self._service() as service, peak_memory(service.process.pid) as peak:
+            runs = [timed_report(service.url, service.token) for _ in range(1 + REPORTS)]
+        report = runs[-1][1]
+        assert sum(group["nodes"] for each in report["environments"] for group in each["groups"]) == indexes.stop
+        assert {"masked", "hazard", "drift"} <= {finding["kind"] for finding in report["findings"]}
+        return runs[0][0], statistics.median(seconds for seconds, _ in runs[1:]), peak[0]
+
+    def reports(self, nodes, large):
+        first, usual, memory = self._report(range(nodes))
+        larger = self._report(range(nodes, large)) if large > nodes else None
+        say(f"baseline: loading and reporting on {nodes:,} nodes")
+        fleet.fill(baseline.load, self.baseline_url, range(nodes), self.now, self.loaded_at)
+        with baseline.serving(self.baseline_url) as (url, _):
+            theirs, differences = min(timed_report(url) for _ in range(2))
+        assert any(row[:2] == ["bootstrap", "user_data"] for row in differences)
+
+        def against(seconds):
+            return f"{seconds:.2f} s", f"{theirs:.1f} s", f"{theirs / seconds:.0f} times faster"
+
+        yield f"Fresh report, {nodes:,} nodes", *against(usual), target("50", theirs / usual >= 50)
+        yield "The same, as a new process's first request", *against(first)
+        yield "Peak memory of the service", f"{memory:.0f} MB", "", "", target("500 MB", memory <= 500)
+        if larger:
+            growth, allowed = larger[1] / usual, 1.2 * large / nodes
+            goal = target(f"{allowed:g}", growth <= allowed)
+            yield f"Fresh report, {large:,} nodes", f"{larger[1]:.2f} s", "", f"{growth:.1f} times as long", goal
+            yield "Peak memory of the service", f"{larger[2]:.0f} MB"
+        sizes, count = fleet.table_sizes(self.url), max(nodes, large)
+        yield f"Database with one snapshot of {count:,} nodes", f"{sum(sizes.values()) / 1e6:,.0f} MB"
+
+    def checkins(self, senders, connections):
+        say(f"check-ins from {senders:,} nodes")
+        nodes = fleet.simulated(range(senders), self.now)
+        times = [self.loaded_at + (step + 1) * fleet.INTERVAL for step in range(ROUNDS + 1)]
+        with fleet.opened(self.url) as context:
+            own = [tokens.enroll(context, node.id, actor="benchmark").token for node in nodes]
+
+        def whole(at):
+            return [
+                prepared("/api/v1/snapshots", node.snapshot(at), token) for node, token in zip(nodes, own, strict=True)
+            ]
+
+        with self._service() as service:
+            first, ours = (
+                Load(service.url, connections, [service.process.pid, self.postgres.process.pid]) for _ in "12"
+            )
+            replies = first.send(whole(times[0]))
+            for at in times[1:]:
+                deltas = (
+                    check_in(reply["receipt"], node.snapshot(at - fleet.INTERVAL), node.snapshot(at))
+                    for node, reply in zip(nodes, replies, strict=True)
+                )
+                replies = ours.send([prepared("/api/v1/checkins", *each) for each in zip(deltas, own, strict=True)])
+                assert {reply["status"] for reply in replies} == {"stored"}
+        with baseline.serving(self.baseline_url) as (url, process):
+            warm_up, theirs = (Load(url, connections, [process.pid, self.postgres.process.pid]) for _ in "12")
+            warm_up.send(whole(times[0]))
+            for at in times[1:]:
+                theirs.send(whole(at))
+
+        ratio, cpu = ours.per_second / theirs.per_second, [each.cpu_milliseconds_each for each in (ours, theirs)]
+        rates = [f"{each.per_second:,.0f}" for each in (ours, theirs)]
+        yield "Steady check-ins each second", *rates, f"{ratio:.1f} times as many", target("3", ratio >= 3)
+        yield "CPU for each, service and Postgres", *(f"{each:.2f} ms" for each in cpu), f"{cpu[0] / cpu[1]:.0%}"
+        waits = [f"{each.slow_milliseconds:.0f} ms" for each in (ours, theirs)]
+        yield f"99th percentile wait, {connections} in flight", *waits
+        yield "Body on the wire", *(f"{each.sent_bytes / len(each.waits) / 1000:.1f} kB" for each in (ours, theirs))
+        yield "Whole snapshots each second (a node's first)", f"{first.per_second:,.0f}", rates[1]
+
+    def storage(self, nodes):
+        say(f"a day of check-ins from {nodes:,} nodes")
+        urls = self._databases()
+        empty = [fleet.table_sizes(url) for url in urls]
+        fleet.store_a_day(*urls, fleet.simulated(range(nodes), self.now), self.now, rounds=288)
+        ours, theirs = (
+            {table: size - before[table] for table, size in fleet.table_sizes(url).items()}
+            for url, before in zip(urls, empty, strict=True)
+        )
+        share = sum(ours.values()) / sum(theirs.values())
+        each = [f"{sum(sizes.values()) / nodes / 1000:,.0f} kB" for sizes in (ours, theirs)]
+        yield f"A node's day of check-ins (mean of {nodes:,})", *each, f"{share:.1%}", target("2%", share <= 0.02)
+        yield "Of which measures, before thinning", f"{ours['measure_samples'] / nodes / 1000:,.0f} kB"
+
+
+if __name__ == "__main__":
+    main()
