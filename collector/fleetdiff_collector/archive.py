@@ -8,11 +8,23 @@ import zipfile
 from pathlib import Path
 
 # Any Python can parse this, so that an old one says what is wrong.
-_MAIN = b"""import sys
+_MAIN = b"""import os
+import sys
+import zipimport
 
 if sys.version_info < (3, 8):
     sys.stderr.write("fleetdiff-collector: needs Python 3.8 or later; this is %d.%d\\n" % sys.version_info[:2])
     sys.exit(2)
+
+
+class Importer(zipimport.zipimporter):
+    # The stock one compiles each module an extra time, only to learn its file's name.
+    def get_filename(self, name):
+        stem = os.path.join(self.archive, self.prefix, name.rpartition(".")[2])
+        return stem + ("/__init__.py" if self.is_package(name) else ".py")
+
+
+sys.path_hooks.insert(0, Importer)
 
 from fleetdiff_collector.cli import main
 

@@ -15,6 +15,8 @@ from .delivery import options as delivery_options
 from .delivery.errors import DeliveryError
 from .delivery.keys import load_key
 from .errors import Unreadable, describe
+from .host import Host
+from .probes import PROBES
 from .redact import Redactor
 
 EXAMPLES = """examples:
@@ -69,6 +71,12 @@ def _settings(options: Namespace) -> settings.Settings:
     if unknown:
         path = options.config or settings.CONFIG_PATH
         raise settings.SettingsError(f"{path}: unknown setting {min(unknown)!r}; known are {', '.join(sorted(known))}")
+    if loaded.skip:
+        own = Host().listdir(loaded.probes_dir) if loaded.probes_dir else []
+        sections = [*PROBES, "stalls", *(name.partition(".")[0] for name in own)]
+        unknown = set(loaded.skip).difference(sections)
+        if unknown:
+            raise settings.SettingsError(f"skip: no section {min(unknown)!r}; there are {', '.join(sections)}")
     return loaded
 
 

@@ -23,6 +23,7 @@ class Collector:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self._state = State(settings.state_dir if settings.keeps_state else None)
+        self._memory = State(None)
         self._runner = Runner(settings.root, settings.probe_timeout)
         self._probes = dict(PROBES)
         self._node_id = settings.node_id
@@ -55,7 +56,7 @@ class Collector:
         cloud = keep("labels", self._read_instance()) or {}
         node_id = self._node_id or self._identify(cloud)
         node = keep("node", self._runner.run("node", partial(identity.describe, instance=cloud))) or {}
-        survey = Survey(self.settings, self._state, node_id, node.get("boot_id", ""), cloud)
+        survey = Survey(self.settings, self._state, self._memory, node_id, node.get("boot_id", ""), cloud)
         own = keep("probes", self._runner.run("probes", lambda host: custom.find(self.settings, RESERVED_NAMES)))
         for name, probe in {**self._probes, **(own or {})}.items():
             if name not in self.settings.skip:

@@ -18,6 +18,7 @@ STATE_DIR = "/var/lib/fleetdiff-collector"
 PROBES_DIR = "/etc/fleetdiff/probes.d"
 MAX_CONFIG_BYTES = 1 << 20
 KEYS = frozenset({"node_id", "state_dir", "key_file", "probes_dir", "probe_timeout", "files", "binaries", "skip"})
+STANDARD_LABELS = ("environment", "cluster", "pool", "zone", "zone_id", "region", "account")
 _NOTHING: Mapping[str, str] = MappingProxyType({})
 
 
@@ -70,12 +71,12 @@ def load(options: Namespace) -> Settings:
     return Settings(
         root=root,
         node_id=options.node_id or raw.get("node_id"),
-        labels={
-            **config.get("labels", {}),
-            **_pairs("FLEETDIFF_LABELS", filter(None, os.environ.get("FLEETDIFF_LABELS", "").split(","))),
-            **_pairs("--label", options.label),
-        },
-        tags=config.get("tags", {}),
+        labels=_by_label(
+            config.get("labels", {}),
+            _pairs("FLEETDIFF_LABELS", filter(None, os.environ.get("FLEETDIFF_LABELS", "").split(","))),
+            _pairs("--label", options.label),
+        ),
+        tags=_by_label(config.get("tags", {})),
         state_dir=Path(state_dir or STATE_DIR),
         keeps_state=bool(state_dir or host.live),
         key_file=options.key_file or os.environ.get("FLEETDIFF_KEY_FILE") or raw.get("key_file"),
@@ -106,6 +107,12 @@ def _read_config(given: str | None, host: Host) -> dict[str, dict[str, str]]:
         return parse(text)
     except ValueError as error:
         raise SettingsError(f"{path}:{error}") from None
+
+
+def _by_label(*sources: Mapping[str, str]) -> dict[str, str]:
+    """Later sources win. `Environment` can only mean the label that fleetdiff groups by."""
+    pairs = (pair for source in sources for pair in source.items())
+    return {key.lower() if key.lower() in STANDARD_LABELS else key: value for key, value in pairs}
 
 
 def _pairs(source: str, pairs: Iterable[str]) -> dict[str, str]:

@@ -11,9 +11,12 @@ from .state import State
 
 
 class Survey:
-    def __init__(self, settings: Settings, state: State, node_id: str, boot_id: str, instance: dict[str, Any]) -> None:
+    def __init__(
+        self, settings: Settings, state: State, memory: State, node_id: str, boot_id: str, instance: dict[str, Any]
+    ) -> None:
         self.settings = settings
         self.state = state
+        self.memory = memory  # for what may hold secrets, and so must stay off the disk
         self.node_id = node_id
         self.boot_id = boot_id
         self.instance = instance

@@ -58,7 +58,7 @@ def test_an_empty_tree_is_unread_and_never_empty(tmp_path, capsys):
 
 
 def test_a_flag_beats_the_environment_which_beats_the_file(node, snapshot, monkeypatch):
-    node.write("/etc/fleetdiff/collector.conf", "[labels]\na = file\nb = file\nc = file\npool = cpu\n")
+    node.write("/etc/fleetdiff/collector.conf", "[labels]\na = file\nb = file\nc = file\nPOOL = cpu\n")
     monkeypatch.setenv("FLEETDIFF_LABELS", "b=environment,c=environment")
     labels = snapshot("--label", "c=flag=1", "--label", "account=")["labels"]
     assert [labels[key] for key in ("a", "b", "c", "pool")] == ["file", "environment", "flag=1", "cpu"]
@@ -86,6 +86,7 @@ def test_a_config_file_reads_the_same_however_it_was_saved(node, snapshot, tmp_p
         ("", ["--config", "/no/such.conf"], "/no/such.conf: No such file"),
         ("", ["--key-file", "/no/such.key"], "/no/such.key"),
         ("", ["--probe-timeout", "nan"], "give seconds"),
+        ("", ["--skip", "sysctls"], "no section 'sysctls'"),
         ("", ["--file", "app.conf"], "absolute path"),
         ("server = x\n", [], "collector.conf:1: a setting before any section"),
         ("[collector]\n\nhunter2hunter2\n", [], "collector.conf:3: expected KEY = VALUE"),

@@ -4,7 +4,8 @@ import struct
 import pytest
 
 from fleetdiff_collector.host import Host
-from fleetdiff_collector.probes import ena
+from fleetdiff_collector.probes import ena, units
+from fleetdiff_collector.redact import Redactor
 
 
 def use_v2(node, more=""):
@@ -38,16 +39,55 @@ def test_a_containers_view_gives_no_count(node, version):
     assert "cgroups" not in taken["sections"]
 
 
-def test_units_are_asked_for_without_templates_or_pod_mounts(node, monkeypatch):
+@pytest.fixture
+def units_asked_for(node, monkeypatch):
+    """Takes a snapshot, always with the same collector, and gives the names passed to `systemctl show`."""
+    calls, real, collector = [], Host.run, node.collector()
+    monkeypatch.setattr(Host, "run", lambda host, *argv, **names: calls.append(argv) or real(host, *argv, **names))
+    monkeypatch.setattr(units, "REFRESH_SECONDS", 10**12)
+
+    def take():
+        calls.clear()
+        assert "kubelet.service" in collector.snapshot(Redactor(None))["sections"]["units"]
+        return [name for argv in calls if "show" in argv for name in argv[argv.index("--") + 1 :]]
+
+    return take
+
+
+def test_units_are_asked_for_without_templates_or_pod_mounts(node, units_asked_for):
     node.append("/.commands/systemctl-list-units", "● failed.service loaded failed\nsda.device\nsession-3.scope\n")
     node.append("/.commands/systemctl-list-units", "var-lib-kubelet-pods-1a\\x2d2b-volumes.mount\n-.mount\n")
-    node.append("/.commands/systemctl-list-unit-files", "never-loaded.service enabled\n")
-    calls, real = [], Host.run
-    monkeypatch.setattr(Host, "run", lambda host, *argv, **names: calls.append(argv) or real(host, *argv, **names))
-    node.snapshot()
-    (show,) = (argv for argv in calls if "show" in argv)
+    node.write("/usr/lib/systemd/system/never-loaded.service", "")
+    node.write("/usr/lib/systemd/system/getty@.service", "")
     services = [f"{name}.service" for name in ("cloud-final", "ecs", "failed", "kubelet", "never-loaded")]
-    assert list(show[show.index("--") + 1 :]) == ["-.mount", *services]
+    assert units_asked_for() == ["-.mount", *services]
+
+
+def test_only_units_that_may_have_changed_are_asked_for_again(node, units_asked_for):
+    node.write("/usr/lib/systemd/system/idle.service", "")
+    node.link("/run/systemd/units/invocation:cloud-final.service", "1f")
+    node.link("/run/systemd/units/invocation:kubelet.service", "2a")
+    everything = units_asked_for()
+    assert units_asked_for() == ["ecs.service"]  # It is between two tries.
+
+    node.path("/run/systemd/units/invocation:kubelet.service").unlink()
+    node.link("/run/systemd/units/invocation:kubelet.service", "3b")
+    assert units_asked_for() == ["ecs.service", "kubelet.service"]
+
+    node.write("/run/systemd/generator/any.mount.d/made-by-daemon-reload.conf", "")
+    assert units_asked_for() == everything
+
+
+def test_a_systemd_without_invocation_ids_is_asked_for_every_running_service(units_asked_for):
+    assert units_asked_for() == units_asked_for() == ["cloud-final.service", "ecs.service", "kubelet.service"]
+
+
+def test_the_state_directory_holds_no_secret(node):
+    node.snapshot()
+    kept = "".join(path.read_text() for path in node.state_dir.iterdir())
+    assert "ecs-agent" in kept
+    assert "password" not in kept
+    assert "jointoken" not in kept
 
 
 def test_rpm_is_asked_again_only_when_its_database_changes(node):
