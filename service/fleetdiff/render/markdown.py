@@ -91,7 +91,7 @@ def _text_cell(text: str) -> str:
 
 
 def _cell(values: Sequence[Value], among: Sequence[Value]) -> str:
-    lines = []
+    lines: list[str] = []
     for value in values[:_MOST_VALUES]:
         lines += map(_marked, changed_lines(value, among))
         if len(values) > 1:

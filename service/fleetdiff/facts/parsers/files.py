@@ -61,7 +61,14 @@ def _broken(format_name: str, parser: Parser, text: str, out: Leaves) -> None:
     parser(text, out)
 
 
-_json = partial(_document, load_json, partial(_broken, "JSON", lines))
+def _nearly_json(text: str, out: Leaves) -> None:
+    """YAML, which kubelet takes under any name, or JSON with a fault such as a trailing comma."""
+    if text.lstrip().startswith(("{", "[")):
+        out.add("syntax", "not valid JSON")
+    _document(load_yaml, lines, text.replace("\t", " "), out)
+
+
+_json = partial(_document, load_json, _nearly_json)
 _yaml = partial(_document, load_yaml, partial(_broken, "YAML", exact_lines))
 _toml = partial(_document, load_toml, partial(_broken, "TOML", settings.ini))
 
@@ -78,12 +85,12 @@ def _by_content(text: str, out: Leaves) -> None:
     elif any(map(_SECTION.fullmatch, sample)) and any(map(_ASSIGNMENT.match, sample)):
         _document(load_toml, settings.ini, text, out)
     elif first[0] in "{[":
-        _document(load_json, lines, text, out)
+        _document(load_json, partial(_document, load_yaml, lines), text, out)
     elif _ASSIGNMENT.match(first):
         if any(line.endswith(("[", "]")) for line in sample):
-            _document(load_toml, settings.environment, text, out)
+            _document(load_toml, settings.assignments, text, out)
         else:
-            settings.environment(text, out)
+            settings.assignments(text, out)
     elif _YAML_KEY.match(first):
         _document(load_yaml, lines, text, out)
     elif first.startswith("--"):

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 MAX_TEXT = 1_000_000  # characters; a longer text is compared by its hash
 MAX_NESTING = 64  # of brackets, blocks and tables
 MAX_EMBEDDING = 8  # documents within documents
-_WORK = 8_000_000  # characters read and written for one file or one node's user data
-_COST_OF_A_STEP = 40
+_WORK = 6_000_000  # characters read and written for one file or one node's user data
+_COST_OF_A_STEP = 60
 
 
 class TooComplex(Exception):

@@ -63,7 +63,7 @@ def parse_lines(text: str, out: Leaves) -> list[str]:
     blocks = [out]
     leaves = []
     for line in meaningful(text):
-        line = without_comment(line)
+        line = without_comment(line) if "# " in line else line  # In an unknown format `#alerts` may be a value.
         if line in ("}", "};") and len(blocks) > 1:
             blocks.pop()
         elif line:

@@ -25,20 +25,26 @@ _YAML_WORDS: dict[str, bool | None] = {
 
 def load_json(text: str, budget: Budget) -> list[Any] | None:
     """Like the other loaders: the documents in the text, or None if it is not in this format."""
+    budget.spend(len(text))
     try:
-        return [_JSON.decode(text)]
+        return [_JSON.decode(_with_marks_quoted(text))]
     except (ValueError, RecursionError):
-        return load_yaml(text.replace("\t", " "), budget)  # which also takes comments, marks and trailing commas
+        return None
+
+
+def _with_marks_quoted(text: str) -> str:
+    """A mark may stand where a bare number stood."""
+    if "⟦" in text or "<redacted" in text:
+        return _STRING_OR_MARK.sub(lambda found: found[1] or f'"{found[2]}"', text)
+    return text
 
 
 def load_toml(text: str, budget: Budget) -> list[Any] | None:
     budget.spend(3 * len(text))
     if text.count(".") > 200 and _ENDLESS_KEY.search(text):
         return None
-    if "⟦" in text or "<redacted" in text:  # A mark may stand where a bare number stood.
-        text = _STRING_OR_MARK.sub(lambda found: found[1] or f'"{found[2]}"', text)
     try:
-        return [tomllib.loads(text, parse_float=str)]
+        return [tomllib.loads(_with_marks_quoted(text), parse_float=str)]
     except (ValueError, RecursionError):
         return None
 
@@ -51,7 +57,7 @@ def load_yaml(text: str, budget: Budget) -> list[Any] | None:
     anchors: dict[str | None, Any] = {}
     try:
         for event in yaml.parse(text, Loader=_Loader):
-            budget.spend(0)
+            budget.spend(20)
             if isinstance(event, yaml.ScalarEvent):
                 anchors[event.anchor] = _scalar(event)
                 open_items[-1].append(anchors[event.anchor])

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from fleetdiff.facts.parsers.leaves import Budget, Leaves, numbered
+from fleetdiff.facts.parsers.shell_expansion import Variable
 
 _SOURCE_LENGTH = 2000
 _SOURCES_KEPT = 5
@@ -29,6 +30,7 @@ class Written:
     source: str
     used: set[str]
     embedding: int
+    replaced_as: str = ""  # the name that it goes by, if the path is written again
 
 
 class Recorder:
@@ -36,7 +38,7 @@ class Recorder:
         self.budget = budget
         self.steps: list[str] = []
         self.writes: dict[str, str] = {}
-        self.exported: set[str] = set()
+        self.environment: dict[str, Variable] = {}  # what scripts exported
         self.unparsed: list[tuple[str, Written]] = []
         self.files: dict[str, Written] = {}
         self._values: dict[str, list[str]] = {}
@@ -91,6 +93,8 @@ class Recorder:
             return
         if append:
             self.add(f"file.{path}:@append", "true", source)
+        if path in self.files:
+            self.files[path].replaced_as = self.unique(f"@before:{path}").replace(f":{path}", "", 1)
         self.files[path] = Written([content], source, set(used), self.budget.embedding)
         self.unparsed.append((path, self.files[path]))
 
@@ -100,7 +104,9 @@ class Recorder:
         if order := _in_order(self.steps):
             facts["order"] = sources["order"] = "\n".join(order)
         uses = {key: found for key in facts if (found := self._uses(key, facts))}
-        exported = frozenset(key for name in self.exported for key in self._variable_keys.get(name, ()) if key in facts)
+        exported = frozenset(
+            key for name in self.environment for key in self._variable_keys.get(name, ()) if key in facts
+        )
         return UserData(facts, sources, self.writes, uses, exported)
 
     def _uses(self, key: str, facts: dict[str, str]) -> tuple[str, ...]:
@@ -137,7 +143,7 @@ def _in_order(steps: list[str]) -> list[str]:
     order: list[str] = []
     run: set[str] = set()
     for step in [*steps, ""]:
-        if step.startswith(("file.", "sysctl.", "var.", "option.")):
+        if step.startswith(("file.", "sysctl.", "var.", "export.", "option.")):
             run.add(step)
         else:
             order += [*sorted(run), step]

@@ -73,16 +73,23 @@ def _settings(text: str, out: Leaves) -> Iterator[tuple[str, str, list[str]]]:
     return ((section, name, given) for (section, name), given in found.items())
 
 
-def environment(text: str, out: Leaves) -> None:
-    """The last assignment wins, and nothing is expanded but a variable's own earlier value."""
+def assignments(text: str, out: Leaves) -> None:
+    """`name=value` in an unknown format, where a name that is repeated may make a list."""
+    environment(text, out, last_wins=False)
+
+
+def environment(text: str, out: Leaves, *, last_wins: bool = True) -> None:
+    """Nothing is expanded but a variable's own earlier value."""
     variables: dict[str, str] = {}
     position = 0
     while position < len(text):
         if found := _ASSIGNMENT.match(text, position):
             name, value = found[1], _unquoted(without_comment(found[2].replace("\\\n", "").strip()))
-            if name in variables and "$" in value:
+            if name in variables and (f"${name}" in value or f"${{{name}}}" in value):
                 out.budget.spend(value.count("$") * len(variables[name]))
                 value = variables[name].join(re.split(rf"\${re.escape(name)}\b|\$\{{{re.escape(name)}\}}", value))
+            elif name in variables and not last_wins:
+                values.add_value(name, variables[name], out)
             variables[name] = value
             position = found.end()
             continue

@@ -1,6 +1,7 @@
 """Walks a shell script and records what it would do. Every branch is read; nothing is run."""
 
 import re
+from collections.abc import Mapping
 
 from fleetdiff.facts.parsers import values
 from fleetdiff.facts.parsers.encodings import as_text
@@ -27,10 +28,12 @@ _SHELLS = frozenset({"sh", "bash", "dash"})
 _TRANSPARENT = frozenset({"sudo", "command", "time", "builtin"})  # User data is root's already.
 _WRAPPERS = frozenset({"retry", "timeout", "nohup", "exec", "env", "cloud-init-per"})
 _MOST_UNROLLED = 32
+_COST_OF_A_COMMAND = 300
 
 
-def read_script(text: str, record: Recorder) -> None:
-    script = _Script(record)
+def read_script(text: str, record: Recorder, *, is_child: bool = False) -> None:
+    """A child, which another script wrote, sees the variables that were exported."""
+    script = _Script(record, record.environment if is_child else {})
     if text.startswith("#!"):
         script.shebang(text.partition("\n")[0])
     script.read(text)
@@ -38,9 +41,11 @@ def read_script(text: str, record: Recorder) -> None:
 
 
 class _Script:
-    def __init__(self, record: Recorder) -> None:
+    def __init__(self, record: Recorder, inherited: Mapping[str, Variable]) -> None:
         self._record = record
         self._shell = Expander(record.budget)
+        self._shell.variables.update(inherited)
+        record.budget.spend(8 * len(inherited))
         self._functions: dict[str, Block] = {}
         self._called: set[str] = set()
         self._calling: list[str] = []
@@ -105,7 +110,7 @@ class _Script:
         """After a branch, a variable that it assigned may hold either value."""
         for name in names:
             self._record.budget.spend(0)
-            self._shell.variables[name] = Variable((f"${{{name}}}",), frozenset({name}), known=False)
+            self._shell.variables[name] = _unknown(name)
 
     def _close_branch(self) -> None:
         assigned = self._branches.pop()
@@ -117,6 +122,7 @@ class _Script:
         self._shell.begin()
         stream: Content | None = None
         for place, command in enumerate(pipeline):
+            self._record.budget.spend(_COST_OF_A_COMMAND)
             if place and stream is None:
                 self._record.step("|")
             following = pipeline[place + 1] if place + 1 < len(pipeline) else None
@@ -137,7 +143,7 @@ class _Script:
             return None
         prefix = next((place for place, word in enumerate(words) if not _ASSIGNMENT.match(word)), len(words))
         fields = [field for word in words[prefix:] for field in self._shell.fields(word)] or [":"]
-        call = Call(fields, command.source, self._shell.used, self._record, stdin)
+        call = Call(fields, command.source, self._shell.used, self._record, stdin, directory=self._directory)
         self._redirect(call, command.redirects)
         if prefix:
             settings = join_words(sorted(map(self._shell.text, words[:prefix])))
@@ -146,7 +152,7 @@ class _Script:
             call.then_writes = self._shell.text(following.words[-1])
         known = self._shell.known
         self._run(call)
-        if not known and call.stdout is None:
+        if not known and call.stdout is None and call.words[0] not in self._functions:
             self._record.step("(with values found at boot)")  # which quoting would have left as they are written
         return call.stdout
 
@@ -162,7 +168,8 @@ class _Script:
             self.read(script)
         else:
             if program == "cd" and arguments:
-                self._directory = arguments[0]
+                self._directory = call.path(arguments[0])
+            self._shell.sourced |= program in ("source", ".")
             if program == "shift" and (given := self._shell.variables.get("@")) and arguments in ([], ["1"], ["2"]):
                 self._set_arguments(Variable(given.fields[int(arguments[0]) if arguments else 1 :], given.origins))
             perform(call)
@@ -199,8 +206,7 @@ class _Script:
             elif target in ("/dev/null", "/dev/stderr", "/dev/stdout") or (operator.endswith("&") and len(target) == 1):
                 continue  # Where chatter goes changes nothing on the node.
             elif operator in (">", ">>", ">|", "&>", "&>>") and not call.output and not target.startswith(">("):
-                relative = self._directory and not target.startswith(("/", "$", "~"))
-                call.output, call.append = f"{self._directory}/{target}" if relative else target, ">>" in operator
+                call.output, call.append = target, ">>" in operator
             else:
                 call.redirects.append(f"{operator} {target}")
 
@@ -214,7 +220,8 @@ class _Script:
             elif not re.fullmatch(r"-?\w+", word):
                 self._record.add("command.export", self._shell.text(word), source, self._shell.used)
             if exported and not name.startswith("-"):
-                self._record.exported.add(name)
+                self._record.environment[name] = self._shell.variables.get(name) or _unknown(name)
+                self._record.step(f"export.{name}")
                 self._record.add(f"export.{name if name.isidentifier() else 'names'}", "true", source)
 
     def _assign(self, name: str, word: str, source: str, *, append: bool, local: bool) -> None:
@@ -231,6 +238,8 @@ class _Script:
             value = " ".join(earlier) + shell.text(word)
             fields = (value,)
         shell.variables[name] = Variable(fields, frozenset({name, *shell.used}), shell.known)
+        if name in self._record.environment:
+            self._record.environment[name] = shell.variables[name]
         if local and shell.known and self._calling:
             return  # It shows wherever it is used.
         leaves = self._record.leaves()
@@ -266,7 +275,7 @@ class _Script:
         if block.kind == "function":
             self._functions[block.head[0]] = block
             return None
-        call = Call([block.kind], block.source, set(), self._record, stdin)
+        call = Call([block.kind], block.source, set(), self._record, stdin, directory=self._directory)
         self._redirect(call, block.redirects)
         captured = block.kind in ("{", "(") and (piped or call.output is not None)
         if block.kind == "{":
@@ -300,6 +309,10 @@ class _Script:
             self._shell.variables[head[0]] = Variable((choice,), origins)
             self._walk(block.body)
         return []
+
+
+def _unknown(name: str) -> Variable:
+    return Variable((f"${{{name}}}",), frozenset({name}), known=False)
 
 
 def _inline_script(call: Call) -> str | None:

@@ -39,6 +39,7 @@ class Call:
     redirects: list[str] = field(default_factory=list)  # the others
     stdout: Content | None = None  # set by commands whose output is known
     then_writes: str | None = None  # the file that the pipeline ends in
+    directory: str = ""  # the working directory, where it is known
 
     @property
     def program(self) -> str:
@@ -47,12 +48,15 @@ class Call:
     def arguments(self) -> tuple[list[Flag], list[str]]:
         return read_arguments(self.words[1:], TOOLS.get(self.program))
 
+    def path(self, path: str) -> str:
+        return posixpath.normpath(path if path.startswith(("$", "~")) else posixpath.join(self.directory, path))
+
     def act(self, key: str, value: str) -> None:
         self.record.add(key, value, self.source, self.used)
         self.record.step(key)
 
     def write(self, path: str, content: Content, *, append: bool) -> None:
-        path = posixpath.normpath(path)
+        path = self.path(path)
         if path.startswith("/proc/sys/") and (text := as_text(content)) is not None:
             self.act(f"sysctl.{sysctl_name(path.removeprefix('/proc/sys/'))}", " ".join(text.split()))
         elif path != "/dev/null":
@@ -88,7 +92,7 @@ def _download(call: Call, download: Download) -> None:
             f"command.download.{name}", f"{download.how} {_redirects(call)}".strip(), call.source, call.used
         )
         if output:
-            call.record.writes[posixpath.normpath(output)] = f"url.{name}"
+            call.record.writes[call.path(output)] = f"url.{name}"
 
 
 def _any_command(call: Call) -> None:
@@ -110,7 +114,7 @@ def _any_command(call: Call) -> None:
     called = program if _SYSTEM_PROGRAMS.fullmatch(call.words[0]) else join_words(call.words[:1])
     call.act(key, " ".join(filter(None, [called, spelled, _redirects(call), _input(call, key)])))
     for path in _paths_changed(call, others):
-        call.record.writes.setdefault(posixpath.normpath(path), key)
+        call.record.writes.setdefault(call.path(path), key)
     _follow_copy(call, others)
 
 
@@ -167,13 +171,9 @@ def _paths_changed(call: Call, others: list[str]) -> list[str]:
 def _follow_copy(call: Call, others: list[str]) -> None:
     """What is downloaded to one place and then moved is still written by its URL."""
     writes = call.record.writes
-    if (
-        call.program in ("cp", "mv", "install")
-        and len(others) == 2
-        and (key := writes.get(posixpath.normpath(others[0])))
-    ):
+    if call.program in ("cp", "mv", "install") and len(others) == 2 and (key := writes.get(call.path(others[0]))):
         into_folder = others[1].endswith(("/", "bin"))
-        writes[posixpath.normpath(f"{others[1]}/{basename(others[0])}" if into_folder else others[1])] = key
+        writes[call.path(f"{others[1]}/{basename(others[0])}" if into_folder else others[1])] = key
 
 
 def _echo(call: Call) -> bool:
@@ -236,7 +236,7 @@ def _install(call: Call) -> bool:
     for name, value in flags:
         leaf = {"m": "mode", "o": "owner", "g": "group"}.get(name, name)
         setting = (value or "true").zfill(4) if name == "m" else value or "true"
-        call.record.add(f"file.{posixpath.normpath(paths[1])}:@{leaf}", setting, call.source, call.used)
+        call.record.add(f"file.{call.path(paths[1])}:@{leaf}", setting, call.source, call.used)
     return True
 
 

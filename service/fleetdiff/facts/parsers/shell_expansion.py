@@ -34,6 +34,7 @@ class Expander:
         self.variables: dict[str, Variable] = {}
         self.used: set[str] = set()
         self.known = True
+        self.sourced = False  # another file, which may have set any variable
         self.unresolved = 0  # parameters so far
         self._budget = budget
         self._depth = 0
@@ -128,7 +129,12 @@ class Expander:
         variable = self.variables.get("@" if name == "*" else name)
         if variable is None:
             # User data starts with an almost empty environment, so a default is what it gets.
-            return (self._nested(operand),) if operator in (":-", "-", ":=", "=") else self._unknown(inner)
+            if operator in (":-", "-", ":=", "=") and not self.sourced:
+                default = self._nested(operand)
+                if "=" in operator:
+                    self.variables[name] = Variable((default,), frozenset(self.used), self.known)
+                return (default,)
+            return self._unknown(inner)
         self._budget.spend(sum(map(len, variable.fields)) + 8 * (len(variable.origins) + len(variable.fields)))
         self.used |= variable.origins
         self.known &= variable.known

@@ -72,7 +72,7 @@ def resolv(text: str, out: Leaves) -> None:
             case ["options", *options]:
                 for option in options:
                     name, colon, value = option.partition(":")
-                    found[f"options.{name}"] = value if colon else "present"
+                    found[f"options.{name}"] = value if colon else found.get(f"options.{name}", "present")
             case _:
                 add_line(" ".join(words), out)
     _add_all(found | ({"nameserver": " ".join(servers)} if servers else {}), out)

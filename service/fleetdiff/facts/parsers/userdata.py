@@ -182,8 +182,9 @@ def _read_written(path: str, written: Written, record: Recorder) -> None:
     if files.is_script(path, text):
         record.add(f"file.{path}:@type", "script", written.source)
         record.step(f"{path}:")
-        shell.read_script(text, record)
+        shell.read_script(text, record, is_child=True)
         return
     leaves = record.leaves()
-    files.parse_file(path, text, leaves)
-    record.add_all(f"file.{path}:", leaves.facts() or {"@type": "empty"}, text.strip() or written.source, written.used)
+    files.parse_file(path, text, leaves.under(written.replaced_as))
+    facts = leaves.facts() or ({} if written.replaced_as else {"@type": "empty"})
+    record.add_all(f"file.{path}:", facts, text.strip() or written.source, written.used)

@@ -1,0 +1,180 @@
+"""Samples from real systems, fuzzing, and input built to be expensive. Work is counted, never timed."""
+
+import base64
+import gzip
+import json
+import random
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from fleetdiff.facts.parsers.cmdline import kernel_arguments
+from fleetdiff.facts.parsers.commands import command_facts
+from fleetdiff.facts.parsers.files import file_facts
+from fleetdiff.facts.parsers.userdata import user_data_facts
+
+SAMPLES = Path(__file__).parents[3] / "shared" / "samples"
+needs_samples = pytest.mark.skipif(not SAMPLES.is_dir(), reason="../shared/samples is not here")
+FOLDERS = {"sysctl.d": "/etc/sysctl.d/", "systemd": "/etc/systemd/system/", "env": "/etc/default/"}
+PATHS = ["/a", "/a.json", "/a.yaml", "/a.toml", "/a.service", "/a.env", "/a.ini", "/a.sh", "/a.py", "/proc/1/cmdline"]
+PATHS += [
+    f"/etc/{name}" for name in "hosts fstab resolv.conf sysctl.conf modprobe.conf limits.conf sshd_config".split()
+]
+SEEDS = [
+    '#!/bin/bash -e\nA="x ${B:-y}"; f() { local u=$1; curl -o /k "$u"; }\nfor i in a b; do f http://h/$i; done\n'
+    "case $A in x|y) echo 1 >> /a;; *) :;; esac\ncat <<EOF | base64 -d > /b.json\neyJhIjogMX0=\nEOF\n"
+    "if [[ -f /x && $(id -u) < 1 ]]; then systemctl mask a || true; fi\nX=(--a=1 b); printf '%s\\n' \"${X[@]}\" | tee /c",
+    "#cloud-config\nwrite_files:\n- {path: /a, encoding: b64, content: QT0x}\nruncmd:\n- [ls, -l]\n- &a x\n- *a\n",
+    "kind: NodeConfig\nspec:\n  kubelet: {flags: [--a=b]}\n  containerd:\n    config: |\n      [a]\n      b = 1\n",
+    '[settings.a]\n"b" = [1, {c = 2.0}]\nuser-data = "QT0xCkI9Mgo="\n[[x]]\nd = 1979-05-27\n',
+    'Content-Type: multipart/mixed; boundary="B"\n\n--B\nContent-Type: text/plain\n\n#!/bin/sh\nls\n--B--\n',
+    "[Service]\nEnvironment='A=--x=1' B=2\nExecStart=\nExecStart=/a --b c \\\n $D\n",
+    '{"a": [{"name": "x", "b": [1, null]}], "c": "--d=e"}',
+    "nameserver 1.1.1.1\noptions a:1\n/dev/a / xfs ro 0 0\n* soft nofile 1\na {\nb=1\n}\n",
+]
+PIECES = [
+    *"'\"`\\$(){}[]<>|&;#=:,-*!%\n\t \0",
+    "${",
+    "$(",
+    "<<",
+    "<<<",
+    "fi",
+    "esac",
+    "do",
+    "\ud800",
+    "⟦",
+    "\u2028",
+    "\x85",
+]
+PIECES += [
+    "<redacted:1>",
+    "--",
+    "- ",
+    "!!binary ",
+    "<<: ",
+    "set ",
+    "bash -c ",
+    "eval ",
+    "function ",
+    "export ",
+    "\x0c",
+    "\xa0",
+]
+
+
+def everything(text, paths=PATHS):
+    user_data = user_data_facts([{"content_type": "", "text": text}])
+    return [user_data.facts, command_facts(text), kernel_arguments(text), *(file_facts(path, text) for path in paths)]
+
+
+def samples():
+    for file in sorted(SAMPLES.glob("*/*")):
+        path = (
+            "/etc/resolv.conf" if file.parent.name == "resolv" else FOLDERS.get(file.parent.name, "/etc/") + file.name
+        )
+        if file.parent.name in ("cloud-config", "nodeadm", "bottlerocket"):
+            yield file, lambda text: user_data_facts([{"content_type": "", "text": text}]).facts
+        else:
+            yield file, lambda text, path=path: file_facts(path, text)
+
+
+@needs_samples
+def test_every_sample_parses_however_it_was_saved():
+    for file, parse in samples():
+        text = file.read_text()
+        facts = parse(text)
+        assert facts, file
+        assert parse("\ufeff" + text.replace("\n", "\r\n")) == facts, file
+        if file.suffix in (".json", ".yaml", ".toml", ".service", ".conf", ".link", ".mime"):
+            assert not [leaf for leaf in facts if re.match(r"line\b|script\.|syntax", leaf)], file
+
+
+@needs_samples
+def test_the_samples_keys_may_come_in_any_order_and_either_format():
+    for file in [*SAMPLES.glob("kubelet/*"), *SAMPLES.glob("docker/*")]:
+        document = yaml.safe_load(file.read_text())
+        facts = file_facts(file.name, file.read_text())
+        assert file_facts("a.json", json.dumps(dict(reversed(document.items())))) == facts
+        assert file_facts("a.yaml", yaml.safe_dump(document)) == facts
+
+
+@needs_samples
+def test_a_changed_digit_in_any_line_of_a_sample_shows():
+    for file, parse in samples():
+        lines = file.read_text().split("\n")
+        facts = parse("\n".join(lines))
+        for place, line in enumerate(lines[:40]):
+            found = re.search(r"\d(?=\D*$)", line)
+            # Past the padding of base64, and in MIME's and gzip's own headers, a digit means nothing.
+            if found and not re.search(r"^\s*[#;]|(?i:mime-version|transfer-enc)|H4sI|encoding:", line):
+                edited = f"{line[: found.start()]}{(int(found[0]) + 1) % 10}{line[found.end() :]}"
+                assert parse("\n".join([*lines[:place], edited, *lines[place + 1 :]])) != facts, (file, line)
+
+
+def mutated(rng):
+    text = rng.choice(SEEDS)
+    for _ in range(rng.randint(1, 6)):
+        start = rng.randrange(len(text) + 1)
+        other = rng.choice(SEEDS)
+        cut = rng.randrange(len(other))
+        insert = rng.choice([rng.choice(PIECES), rng.choice(PIECES), "", other[cut : cut + rng.randrange(40)]])
+        text = text[:start] + insert + text[start + rng.choice([0, 0, 1, 5, 60]) :]
+    return text
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_fuzzing(seed):
+    rng = random.Random(seed)
+    for _ in range(400):
+        for facts in everything(mutated(rng), rng.sample(PATHS, 4)):
+            assert all(type(key) is str and key and type(value) is str for key, value in facts.items())
+
+
+def doubling(first, step, times=40):
+    return "\n".join([first, *(step.format(n=n, before=n - 1) for n in range(1, times))])
+
+
+EXPENSIVE = {
+    "aliases": doubling("a0: &a0 [x, y]", "a{n}: &a{n} [*a{before}, *a{before}]"),
+    "merges": doubling("a0: &a0 {x: y}", "a{n}: &a{n} {{<<: *a{before}, l{n}: *a{before}, r{n}: *a{before}}}"),
+    "alias of itself": "a: &a [*a]",
+    "variables": doubling("#!/bin/sh\nA0=xy", 'A{n}="$A{before}$A{before}"'),
+    "variables in a file": doubling("A=xy", "A=$A$A"),
+    "functions": doubling("#!/bin/sh\nf0() { a; }", "f{n}() {{ f{before}; f{before}; }}") + "\nf39",
+    "recursion": '#!/bin/sh\nf() { f; f; }\nf\nX=\'eval "x; $X"; eval "x; $X"\'\neval "x; $X"',
+    "loops": "#!/bin/sh\n" + "for i in a b c d e f g h; do " * 20 + "x; " + "done; " * 20,
+    "brackets": "[" * 100_000,
+    "objects": '{"a":' * 20_000 + "1" + "}" * 20_000,
+    "sequences": "- " * 50_000,
+    "dotted key": "a." * 50_000 + "a = 1",
+    "substitutions": "#!/bin/sh\n" + "$(" * 20_000 + ")" * 20_000,
+    "blocks": "#!/bin/sh\n" + "if a; then " * 5000,
+    "flags": "A=" + "--a=" * 20_000,
+    "gzip": base64.b64encode(gzip.compress(b"a" * 60_000_000, 1)).decode(),
+    "mime": "".join(f"Content-Type: multipart/mixed; boundary={n}\n\n--{n}\n" for n in range(2000)),
+    "too long": "a b\n" * 300_000,
+}
+
+
+WITHIN_LIMITS = """
+import json, resource, sys
+from fleetdiff.facts.parsers.files import file_facts
+from fleetdiff.facts.parsers.userdata import user_data_facts
+
+resource.setrlimit(resource.RLIMIT_AS, (300_000_000, 300_000_000))
+for name, text in json.load(sys.stdin).items():
+    assert user_data_facts([{"text": text}]).facts, name
+    assert file_facts("/a", text) != file_facts("/a", text + "\\nmore: 1"), name
+    print(name)
+"""
+
+
+def test_expensive_input_takes_bounded_memory_and_is_still_compared():
+    run = subprocess.run(
+        [sys.executable, "-c", WITHIN_LIMITS], input=json.dumps(EXPENSIVE), capture_output=True, text=True
+    )
+    assert run.stdout.splitlines() == list(EXPENSIVE), run.stderr
