@@ -38,6 +38,8 @@ def test_a_planted_secret_is_replaced_and_the_text_still_parses(planted):
 
 HARMLESS = [
     "JOIN_TOKEN=${JOIN_TOKEN}",
+    'sh -c "TOKEN=$TOKEN curl https://api.example/v1"',
+    "TAINT_KEY=dedicated HandlePowerKey=poweroff",
     'agent --token "$TOKEN" --password=$password --v=2',
     'TOKEN="$(curl -s -H "X-aws-ec2-metadata-token-ttl-seconds: 21600" "$URL")"',
     "TOKEN=`cat /run/token`",

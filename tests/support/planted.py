@@ -96,6 +96,14 @@ for name, template in {
     "token file": "echo @@ > /etc/agent/token",
     "token file document": "cat > /etc/agent/token <<EOF\n@@\nEOF",
     "variable in a document": "cat > /etc/agent.env <<'EOF'\n# it's a file\nAGENT_SECRET=@@\nEOF\nKEY_PASS=x@@",
+    "word in the middle": "DB_PASS_PROD=@@",
+    "password for something": "PASSWORD_FOR_SERVER=@@",
+    "any key variable": "STRIPE_KEY=@@",
+    "login": "AUTH=admin:@@",
+    "signed header": 'curl -H "Authorization: HMAC id=a, value=@@" https://api.example',
+    "quoted variable": 'docker run -e "DB_PASSWORD=a&b=@@" app',
+    "npm": "npm config set //registry.example/:_authToken @@",
+    "parameter store": "aws ssm put-parameter --name db --value @@",
     "comment": "# the old one was password=@@",
 }.items():
     plant(name, "shell", template)

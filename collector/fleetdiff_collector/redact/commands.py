@@ -9,7 +9,7 @@ from fleetdiff_collector.redact import values
 from fleetdiff_collector.redact.names import is_literal, names_secret_file
 from fleetdiff_collector.redact.source import Source, Span
 
-HINTS = r"login|curl|--user|creds|ctr |ctl |mysql|mariadb|redis-cli|mongo|ldap|identified|useradd|usermod|smbclient"
+HINTS = r"put-parameter|login|curl|--user|creds|ctr |ctl |mysql|mariadb|redis-cli|mongo|ldap|identified|useradd|usermod|smbclient"
 
 _ARGUMENTS = r"(?:[^\n|;&]|\\\r?\n){0,400}?"
 # Each pattern ends where the secret begins.
@@ -24,6 +24,7 @@ _BEFORE_SECRET = re.compile(
       | htpasswd[ \t]+-\w*b\w*[ \t]+\S{{1,200}}[ \t]+\S{{1,200}}[ \t]+
       | rabbitmqctl[ \t]+(?:add_user|change_password)[ \t]+\S{{1,200}}[ \t]+
       | vault[ \t]+(?:login|operator[ \t]+unseal)[ \t]+(?!-)
+      | put-parameter\b{_ARGUMENTS}[ \t]--value[ \t=]+
       | pass(?:in|out)?[ \t]+pass:
       | (?i:identified[ ]+(?:with[ ]+\w+[ ]+)?by|password)[ ]+(?=')
     )""",

@@ -18,7 +18,8 @@ _FLAG = re.compile(
     r"""(?:["']?,\s{0,80}|["']?\r?\n[ \t]*- +|["']?[ \t]+(?:\\\r?\n[ \t]*)?)(?=[^\s<>|&;=-])(?!["']-)"""
 )
 _DIRECTIVE = re.compile(
-    r"(?:^[ \t]*(?:(?:ENV|setenv|set)[ \t]+)?|\b(?:set|login[ \t]+\S{1,200})[ \t]+)(?P<name>[A-Za-z_][\w.-]{2,120})"
+    r"(?:^[ \t]*(?:(?:ENV|setenv|set)[ \t]+)?|\b(?:set|login[ \t]+\S{1,200})[ \t]+(?:\S{1,200}:)?)"
+    r"(?P<name>[A-Za-z_][\w.-]{2,120})"
     r"""[ \t]+(?=(?:[^\s"'=:]\S{0,4096}|"[^"\n]{1,4096}"|'[^'\n]{1,4096}');?[ \t]*(?:\r?$|--|&&))""",
     re.M,
 )
@@ -34,6 +35,7 @@ _YAML_BLOCK = re.compile(r"[|>][-+0-9]{0,2}[ \t]*(?:#.*)?\r?$", re.M)
 _NOTHING_MORE = re.compile(r"(?:#.*)?\r?$", re.M)
 _YAML_REFERENCE = re.compile(r"\*[a-z_-]+\r?$|![A-Za-z]+ ", re.M)
 _ENCLOSED = {quote: re.compile(rf"[^\n=;&\\{quote}]{{1,256}}=*(?={quote})") for quote in "\"'"}
+_ENCLOSED_WHOLE = {quote: re.compile(rf"(?:(?! [A-Z_]+=)[^\n\\\"']){{1,512}}(?={quote})") for quote in "\"'"}
 _SIGNATURES = ("sig", "signature", "-signature", "hmac")
 
 
@@ -67,8 +69,9 @@ def _assigned(source: Source, match: re.Match[str]) -> Iterator[Span]:
     if name.startswith("-") and separator.startswith("= "):
         return  # an empty flag
     if opener:  # Environment="PASSWORD=two words", -H "Authorization: Bearer x"
-        enclosed = None if name.startswith("-") else _ENCLOSED[opener].match(text, start)
-        if enclosed and not text.startswith(("'", '"'), start):
+        is_whole = name.isupper() or name.lower().endswith(("authorization", "cookie"))
+        enclosed = (_ENCLOSED_WHOLE if is_whole else _ENCLOSED)[opener].match(text, start)
+        if enclosed and not name.startswith("-") and not text.startswith(("'", '"', "$"), start):
             yield from values.judged(source, start, enclosed.end(), name, opener)
         elif not text.startswith(opener, start):
             yield from values.word(source, start, name)

@@ -21,14 +21,16 @@ def _words(text: str) -> frozenset[str]:
 
 
 _SECRET_ENDINGS = ("password", "passwd", "passphrase", "passcode", "secret", "token", "credential", "apikey")
-_SECRET_LAST_WORDS = _words("pass pwd pw psk authorization cookie sshpass dbpass requirepass masterauth rootpw bindpw")
+_SECRET_WORDS = _words("pass pwd pw psk creds sshpass dbpass requirepass masterauth rootpw bindpw")
 _DOUBTFUL_WORDS = _words("key keys auth salt pat jwt bearer encrypt code")
 _KINDS_OF_SECRET_KEY = _words(
     "access account activation admin api app application auth certificate client customer deploy enc encryption "
     "fastopen gossip hmac integration licence license master preshared private routing rss secret session shared "
     "signing subscription unseal write"
 )
-_KINDS_OF_PUBLIC_KEY = _words("public pub gpg pgp recv authorized host kms cache object s3 tag label topology")
+_KINDS_OF_PUBLIC_KEY = _words(
+    "public pub gpg pgp recv authorized host kms cache object s3 tag label taint topology partition sort"
+)
 _FORMS = _words("b64 base64 data value hash hex string plain text raw")
 # After a secret word, these say that the value is about the secret: `token_ttl`, `--password-file`.
 _DESCRIPTORS = _words(
@@ -54,7 +56,8 @@ _PLAIN = re.compile(
       | (?:sha\d+|md5)[:-][\w+/=]+
       | v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?
       | \d{1,3} | (?:\d+(?:ms|[smhd])){1,3}
-      | [\w./-]+\.(?:key|pem|crt|pub|gpg|asc|json|ya?ml|conf|txt|p12|service|socket|target)
+      | ssh-(?:rsa|ed25519)\ .*
+      | [a-z0-9_./-]+\.(?:key|pem|crt|pub|gpg|asc|json|ya?ml|conf|txt|p12|service|socket|target)
       | (?:files|compat|sss)(?:\s.*)?                 # nsswitch.conf's `passwd:`
       | \W{1,3}
     """,
@@ -70,22 +73,24 @@ _RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
 def secrecy(name: str) -> Secrecy:
     """`DB_PASSWORD`, `apiKey` and `--join-token` announce secrets; `token_ttl` and `tlsPrivateKeyFile` do not."""
     words = [word.lower() for word in _WORD.findall(name)]
+    if "for" in words[1:]:  # PASSWORD_FOR_SERVER
+        del words[words.index("for", 1) :]
     while len(words) > 1 and words[-1] in _FORMS:
         words.pop()
     if not words or words[-1] == "nopasswd" or _CREDENTIAL_BY_NAME.match(name):
         return Secrecy.NONE
-    if words[-1] in _SECRET_LAST_WORDS:
+    if words[-1] in ("authorization", "cookie"):
         return Secrecy.ALWAYS
     for index in reversed(range(len(words))):
         word, before = words[index], words[index - 1] if index else ""
         if word in _DESCRIPTORS and not (word == "auth" and index == len(words) - 1):
             return Secrecy.NONE
-        if word.rstrip("s").endswith(_SECRET_ENDINGS):
+        if word in _SECRET_WORDS or word.rstrip("s").endswith(_SECRET_ENDINGS):
             return Secrecy.ALWAYS
         if word.endswith("key") and (word[:-3] or before) in _KINDS_OF_SECRET_KEY:
             return Secrecy.ALWAYS
     if words[-1] in _DOUBTFUL_WORDS and _KINDS_OF_PUBLIC_KEY.isdisjoint(words):
-        return Secrecy.IF_RANDOM
+        return Secrecy.ALWAYS if name.isupper() and words[-1] == "key" else Secrecy.IF_RANDOM
     return Secrecy.NONE
 
 
@@ -107,7 +112,8 @@ def is_secret(name: str, value: str, *, expands: bool = False) -> bool:
     if level == Secrecy.NONE:
         # Vault's secret id is a secret; AWS's is the name of one.
         return name.lower().replace("-", "_").endswith(("secret_id", "secretid")) and bool(_UUID.fullmatch(value))
-    return (level == Secrecy.ALWAYS or looks_random(value)) and is_literal(value, expands=expands)
+    is_login = name.lower().endswith("auth") and ":" in value
+    return (level == Secrecy.ALWAYS or is_login or looks_random(value)) and is_literal(value, expands=expands)
 
 
 def is_literal(value: str, *, expands: bool = False) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Iterator
 
-from fleetdiff_collector.redact.names import describes, is_literal, is_secret
+from fleetdiff_collector.redact.names import describes, is_literal, is_secret, secrecy
 from fleetdiff_collector.redact.source import BARE, Source, Span
 
 # A word is first judged on this many characters, so that a long line of harmless words costs linear time.
@@ -124,7 +124,7 @@ def judged(source: Source, start: int, end: int, name: str, quote: str = "") -> 
     """The part of a value that is secret: all of it, what follows `Bearer`, a variable's default, or nothing."""
     text = source.text
     if scheme := _SCHEME.match(text, start, end):
-        start = scheme.end()
+        start, name = scheme.end(), "" if secrecy(name) else name
     if inner := _LITERAL_IN_EXPANSION.match(text, start):
         start, end = inner.span(inner.lastindex or 0)
     elif quote != "'" and (command := text.find("$(", start + 2, end)) > 0:
