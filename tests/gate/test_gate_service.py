@@ -84,7 +84,7 @@ def test_a_baseline_finds_the_change_that_reached_every_zone(context, api, clock
         [A.group, B.group, C.group],
         12,
     )
-    assert [value.value for value in finding.facts[0].values][0] == NEXT_IMAGE.name
+    assert finding.facts[0].values[0].value == NEXT_IMAGE.name
     assert api.check(CheckRequest(environment="train", zone=C.name)).verdict == "fail"
     assert api.compare_baseline("good").findings == [finding]
 

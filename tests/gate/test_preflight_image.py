@@ -27,7 +27,7 @@ def test_the_present_image_passes_by_id_or_name():
 
 def test_an_image_that_leaks_elsewhere_fails_even_as_a_staged_rollout():
     result = checked(beside("clean", LEAKY_IMAGE), zone=A.name, image=LEAKY_IMAGE.ami_id, rollouts=STAGED)
-    assert [(finding.kind, finding.unit) for finding in alarms(result)] == [("hazard", "ecs.service")]
+    assert [(finding.kind, finding.unit) for finding in alarms(result)] == [("hazard", "ecs.service"), ("drift", None)]
     assert any("ecs.service" in note for note in result.preflight.notes)
 
 

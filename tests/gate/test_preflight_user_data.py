@@ -169,7 +169,9 @@ def test_a_step_towards_agreement_passes_while_others_still_disagree():
     assert result.verdict == "pass" and "max-pods" in result.preflight.notes[0]
 
 
-def test_one_clusters_file_for_all_clusters_fails():
+def test_one_clusters_file_for_another_or_for_all_fails():
+    [finding] = alarms(propose(fleet_of("clean", zones=2), B, A.user_data()))
+    assert f"of {A.name}" in finding.title
     assert checked("clean", user_data=A.user_data()).verdict == "fail"
 
 

@@ -105,8 +105,12 @@ def test_a_large_fleet_is_kept_a_while_but_waivers_and_fresh_calls_are_not(conte
     create_waiver(context, WaiverSpec(facts="bootstrap.*", reason="x", expires_at=NOW + timedelta(days=1)), "test")
     kept = current(context)
     assert kept.report.findings[-1].waiver
-    clock.advance(minutes=4)
-    assert current(context) is not kept
+    clock.advance(minutes=1)
+    assert current(context) is kept  # while the next one is made
+    for thread in threading.enumerate():
+        if thread.name == "evaluation":
+            thread.join()
+    assert current(context).report.as_of == clock.now
 
 
 def test_callers_that_arrive_together_share_the_work(context, monkeypatch):

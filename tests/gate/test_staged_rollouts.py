@@ -1,5 +1,7 @@
 from datetime import timedelta
 
+import pytest
+
 from fleetdiff.demo.fleet import NOW
 from fleetdiff.demo.setup import MIRROR_URL, NEXT_IMAGE, NEXT_LEAKY_IMAGE
 from fleetdiff.gate.policy import Policy, apply_policy
@@ -11,8 +13,7 @@ RELAUNCHED = NOW - timedelta(hours=12)
 
 
 def rollout(**fields):
-    started = NOW - timedelta(days=1)
-    return Rollout(name="march", environment="train", first=[A.name], deadline=DEADLINE, starts_at=started, **fields)
+    return Rollout(name="march", environment="train", first=[A.name], deadline=DEADLINE, **fields)
 
 
 def report_of(fleet, now=NOW, **fields):
@@ -29,12 +30,10 @@ def test_the_first_zone_is_no_drift_until_the_deadline_and_keeps_its_id():
     assert staged.id == late.id and "march" in staged.summary
 
 
-def test_the_rest_may_follow():
-    assert report_of(ahead(A, B)).verdict == "pass"
-
-
-def test_another_zone_going_first_is_drift():
-    assert report_of(ahead(C)).verdict == "fail"
+@pytest.mark.parametrize("starts_at", [NOW - timedelta(days=1), None])
+def test_the_rest_may_follow_but_not_go_first(starts_at):
+    assert report_of(ahead(A, B), starts_at=starts_at).verdict == "pass"
+    assert report_of(ahead(C), starts_at=starts_at).verdict == "fail"
 
 
 def test_it_excuses_only_the_declared_facts():

@@ -6,7 +6,7 @@ from fleetdiff.demo.fleet import NOW
 from fleetdiff.demo.setup import MIRROR_URL, NEXT_IMAGE
 from fleetdiff.files import InputError
 from fleetdiff.gate.policy import load_policy
-from fleetdiff.gate.waivers import Waiver, WaiverSpec, apply_waivers, given_for
+from fleetdiff.gate.waivers import Waiver, WaiverSpec, apply_waivers, given_for, left_open
 from tests.support.gate import A, B, C, alarms, changed, evaluation_of, fleet_of
 
 TOMORROW = NOW + timedelta(days=1)
@@ -41,15 +41,16 @@ def test_a_waiver_covers_its_values_until_it_expires(by):
 
 
 def test_a_glob_covers_no_key_that_it_was_not_given_for_unless_told_to():
-    report, other = report_with(vm_swappiness="1"), report_with(vm_panic="1")
-    assert apply_waivers(other, [waiver_for(report, facts="sysctl.vm.*")]).verdict == "fail"
-    assert apply_waivers(other, [waiver_for(report, facts="sysctl.vm.*", any_value=True)]).verdict == "pass"
+    report, other = report_with(vm_swappiness="1"), report_with(kernel_panic="1")
+    assert apply_waivers(other, [waiver_for(report, facts="sysctl.*")]).verdict == "fail"
+    assert apply_waivers(other, [waiver_for(report, facts="sysctl.*", any_value=True)]).verdict == "pass"
 
 
 def test_two_changes_on_the_same_nodes_each_need_a_waiver():
     report = report_with(vm_swappiness="1", kernel_panic="0")
     one, two = (waiver_for(report, facts=glob) for glob in ("sysctl.vm.*", "sysctl.kernel.*"))
     assert [apply_waivers(report, waivers).verdict for waivers in ([one], [one, two])] == ["fail", "pass"]
+    assert left_open(one, report.findings) == ["sysctl.kernel.panic"]
 
 
 def test_what_follows_from_a_waived_cause_is_waived_with_it():
@@ -68,7 +69,7 @@ def test_waiving_a_difference_never_hides_the_hazard_under_it(by):
     report = evaluation_of(changed(fleet_of("clean"), [B], kubelet_url=MIRROR_URL)).report
     [drift] = alarms(report)
     waived = apply_waivers(report, [waiver_for(report, **{by: drift.id if by == "finding" else "*"})])
-    assert [(finding.hazard, bool(finding.waiver)) for finding in waived.findings][0] == ("bootstrap_failed", False)
+    assert [finding.hazard for finding in alarms(waived)] == ["bootstrap_failed"]
     assert waived.verdict == "fail" and waived.findings[-1].id == drift.id
 
 

@@ -2,17 +2,24 @@
 
 from collections.abc import Iterator
 
+from fleetdiff.compare.nearness import cause_rank
 from fleetdiff.compare.report import Value
-from fleetdiff.gate.documents import Change, CheckResult
+from fleetdiff.facts.keys import parse_key
+from fleetdiff.gate.documents import NOT_CONVERGED, Change, CheckResult
 from fleetdiff.gate.fields import spoken
 from fleetdiff.render.formats import Format, print_report
+from fleetdiff.render.highlight import shortened
 from fleetdiff.render.markdown import code, escaped, report_markdown
-from fleetdiff.render.screen import Screen, write
+from fleetdiff.render.screen import Screen, length, write
+from fleetdiff.render.sides import changed_lines
 from fleetdiff.render.summary import tally
-from fleetdiff.render.terminal import add_values, report_text
-from fleetdiff.render.text import counted, shown_value
+from fleetdiff.render.terminal import report_text
+from fleetdiff.render.text import counted, listed, shown_value
 
-_MOST_CHANGES = 8
+_MOST_CHANGES = 6
+_MOST_LINES = 4
+_SHORTEST_REPEAT = 8
+_LONG_VALUE = 160
 _MOST_CHANGES_IN_MARKDOWN = 50
 
 
@@ -31,26 +38,36 @@ def _sections(result: CheckResult) -> Iterator[tuple[str, list[str]]]:
         yield "It would close", [each.title for each in preflight.closes]
         yield "It would cure, on new nodes", [each.title for each in preflight.cures]
         yield "Notes", preflight.notes
-    yield "Under way", [] if "not converged" in (result.too_little_data or "") else result.waiting_for
-    yield "Open already, and not counted", [f"{each.title} ({each.id})" for each in result.existing]
+    yield "Under way", [] if _is_waiting(result) else result.waiting_for
+    ending = [*preflight.closes, *preflight.cures] if preflight else []
+    staying = [each for each in result.existing if each not in ending]
+    yield "Open already, and not counted", [f"{each.title} ({each.id})" for each in staying]
+
+
+def _is_waiting(result: CheckResult) -> bool:
+    return (result.too_little_data or "").startswith(NOT_CONVERGED)
 
 
 def _conclusion(result: CheckResult) -> str:
     subject = f"the proposal for {result.scope}" if result.preflight else str(result.scope)
     subject += f" since {spoken(result.since)}" if result.since else ""
     if result.verdict == "unknown":
-        return (
-            f"{subject}: {'not converged' if 'not converged' in (result.too_little_data or '') else 'too little data'}."
-        )
+        return f"{subject}: {NOT_CONVERGED if _is_waiting(result) else 'too little data'}."
     changes = f"{counted(len(result.preflight.changes), 'fact')} would change; " if result.preflight else ""
     return f"{subject}: {changes}{tally(result) or 'no findings'}."
 
 
 def _changes(result: CheckResult) -> list[Change]:
-    """What was proposed comes before what comes with it."""
+    """Causes come before what only comes with them."""
     changes = result.preflight.changes if result.preflight else []
     shown = [change for change in changes if change.key != "bootstrap.order"] or changes
-    return sorted(shown, key=lambda change: not change.key.startswith(("image.", "bootstrap.")))
+    return sorted(shown, key=lambda change: cause_rank(parse_key(change.key)))
+
+
+def _repeats(change: Change, earlier: Change) -> bool:
+    """A URL also changes the variable that holds it, and each command that uses it."""
+    pairs = [(earlier.after, change.after), *zip(earlier.before, change.before, strict=False)]
+    return all(part and whole and len(part) > _SHORTEST_REPEAT and part in whole for part, whole in pairs)
 
 
 def _text(result: CheckResult, full: bool) -> str:
@@ -60,14 +77,14 @@ def _text(result: CheckResult, full: bool) -> str:
         screen.add()
     if changes := _changes(result):
         screen.paragraph("It would change", "strong")
-        most = len(changes) if full else _MOST_CHANGES
-        for change in changes[:most]:
-            screen.add("  ", screen.styled(change.key))
-            values = [Value(value=value, groups=[f"now {place}"], count=1) for place, value in enumerate(change.before)]
-            values = [*values[:2], Value(value=change.after, groups=["proposed"], count=1)]
-            _add_change(values, screen, full)
-        if changes[most:]:
-            screen.paragraph(f"and {counted(len(changes) - most, 'more fact')}; --full shows all", "quiet", first="  ")
+        shown: list[Change] = []
+        for change in changes:
+            if full or (len(shown) < _MOST_CHANGES and not any(_repeats(change, each) for each in shown)):
+                shown.append(change)
+                screen.add("  ", screen.styled(change.key))
+                _add_change(change, screen, full)
+        if rest := [change.key for change in changes if change not in shown]:
+            screen.paragraph(f"and {listed(rest, 4)}; --full shows all", "quiet", first="  ")
         screen.add()
     for heading, lines in _sections(result):
         if lines:
@@ -79,9 +96,13 @@ def _text(result: CheckResult, full: bool) -> str:
     return f"{findings}\n{screen.text()}"
 
 
-def _add_change(values: list[Value], screen: Screen, full: bool) -> None:
-    names = {"now 0": "now", "now 1": "or"}
-    add_values(values, names, screen, most=len(values), whole=full)
+def _add_change(change: Change, screen: Screen, full: bool) -> None:
+    sides = [*(("now", value) for value in change.before[: None if full else 2]), ("proposed", change.after)]
+    values = [Value(value=value, groups=[], count=1) for _, value in sides]
+    for (label, _), value in zip(sides, values, strict=True):
+        for place, line in enumerate(changed_lines(value, values)[: None if full else _MOST_LINES]):
+            spans = line if full or length(line) < _LONG_VALUE else shortened(line)
+            screen.value("" if place else f"    {label}", spans, len("    proposed "))
 
 
 def _markdown(result: CheckResult, full: bool) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import getpass
+import sys
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -55,9 +56,9 @@ def add(
     Example: fleetdiff waiver add --fact 'sysctl.net.core.*' --reason 'Load test' --expires 14d --server URL
     """
     from fleetdiff.cli.waiver_file import append_waiver
-    from fleetdiff.gate.fields import spoken, validated
+    from fleetdiff.gate.fields import some, spoken, validated
     from fleetdiff.gate.policy import DEFAULT_FILE
-    from fleetdiff.gate.waivers import WaiverSpec, given_for
+    from fleetdiff.gate.waivers import WaiverSpec, given_for, left_open
     from fleetdiff.render.text import one_line
 
     file = file or (config or DEFAULT_FILE if paths else None)
@@ -72,12 +73,12 @@ def add(
         author=author or (_login() if file else ""),
         expires_at=read_deadline(expires, "--expires"),
     )
+    findings = []
+    if paths or server or not spec.says_which_values:
+        of_files = from_files(context, paths, server)
+        findings = (_of_files(paths or [], config) if of_files else connect(server).report(environment)).findings
     if file or dry_run:
-        report = None
-        if paths or server or not spec.says_which_values:
-            of_files = from_files(context, paths, server)
-            report = _of_files(paths or [], config) if of_files else connect(server).report(environment)
-        spec, title = given_for(spec, report.findings if report else [], datetime.now(UTC))
+        spec, title = given_for(spec, findings, datetime.now(UTC))
         waiver_id = append_waiver(file, spec, title) if file and not dry_run else ""
     else:
         waiver = connect(server).create_waiver(spec)
@@ -85,6 +86,8 @@ def add(
     where = f" in {file}" if file else ""
     done = "Would waive" if dry_run else f"Waiver {waiver_id}{where} covers"
     print(one_line(f"{done} {spec.subject} until {spoken(spec.expires_at)}{f': {title}' if title else '.'}"))
+    if others := left_open(spec, findings):
+        print(one_line(f"The finding stays open until these are waived too: {some(others)}"), file=sys.stderr)
 
 
 def _login() -> str:

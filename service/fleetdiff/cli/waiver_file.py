@@ -40,6 +40,8 @@ def remove_waiver(path: Path, waiver_id: str) -> None:
     for index in reversed(range(len(ids))):
         if ids[index] == waiver_id:
             del tables[index]
+    if not tables:
+        del document["waiver"]
     _replace(path, tomlkit.dumps(document))
 
 

@@ -1,7 +1,9 @@
 """The fleet as it stands, with baselines, staged rollouts and waivers applied."""
 
+import logging
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -25,8 +27,10 @@ from fleetdiff.store import nodes as node_store
 # A small fleet is evaluated again as soon as anything changes. A large one changes all the time, so it is kept a while.
 SMALL_FLEET = 1000
 KEPT_FOR = timedelta(seconds=15)
-_SERVED_WHILE_REFRESHING = timedelta(minutes=5)
+_SERVED_WHILE_REFRESHING = timedelta(minutes=2)
 _MOST_KEPT = 8
+
+log = logging.getLogger("fleetdiff.evaluation")
 
 
 @dataclass
@@ -163,21 +167,30 @@ def _judged(context: Context, raw: Evaluation, policy: Policy, baselines: list[B
 def _kept(context: Context, environment: str | None, by: str | None, pool: str | None, fresh: bool) -> _Kept:
     arrived = time.monotonic()
     slot = _slot(context, (environment, by, pool))
+
+    def refreshed() -> _Kept:
+        with slot.lock:
+            kept = slot.kept
+            # One that began after this call did is as good as our own.
+            if kept is None or not (kept.started > arrived or (not fresh and _still_good(context, kept))):
+                kept = slot.kept = _evaluated(context, environment, by, pool)
+            return kept
+
     last = None if fresh else slot.kept
     if last and _still_good(context, last):
         return last
-    if last and not last.is_small and context.now() - last.made_at < _SERVED_WHILE_REFRESHING:
-        if not slot.lock.acquire(blocking=False):
-            return last
-    else:
-        slot.lock.acquire()
+    if last and not last.is_small and timedelta(0) <= context.now() - last.made_at < _SERVED_WHILE_REFRESHING:
+        if not slot.lock.locked():
+            threading.Thread(target=_in_background, args=(refreshed,), name="evaluation", daemon=True).start()
+        return last
+    return refreshed()
+
+
+def _in_background(refresh: Callable[[], object]) -> None:
     try:
-        # One that began after this call did is as good as our own.
-        if slot.kept is None or slot.kept.started <= arrived:
-            slot.kept = _evaluated(context, environment, by, pool)
-        return slot.kept
-    finally:
-        slot.lock.release()
+        refresh()
+    except Exception:
+        log.exception("could not evaluate the fleet again; the last evaluation is served for now")
 
 
 def _slot(context: Context, key: object) -> _Slot:

@@ -7,7 +7,7 @@ from datetime import datetime
 from fleetdiff.compare.config import Config, matches
 from fleetdiff.compare.engine import Evaluation
 from fleetdiff.compare.report import SEVERITY_RANK, Environment, Finding, Report, judged
-from fleetdiff.gate.documents import CheckRequest, CheckResult, Mention
+from fleetdiff.gate.documents import NOT_CONVERGED, CheckRequest, CheckResult, Mention
 from fleetdiff.gate.fields import spoken
 from fleetdiff.gate.findings import DANGERS, ranked, unfolded
 from fleetdiff.gate.lookup import marked_value, real_value
@@ -33,7 +33,7 @@ def check(
 ) -> CheckResult:
     target = Target.of(request.scope, evaluation, config)
     report = apply_policy(evaluation, policy, now=now)
-    findings = [each for finding in report.findings for each in _topmost_in(target, finding)]
+    findings = findings_in(target, report)
     waiting_for = list(_waiting_for(request, target, findings, earlier))
     existing: list[Finding] = []
     gap = gap_in(target, report)
@@ -47,7 +47,7 @@ def check(
         # Silence alone is "too little data". It must not read as a fault that was found.
         findings = [_quietened(finding) for finding in findings]
     if waiting_for and (request.converged or request.expect):
-        gap = gap or f"not converged: {'; '.join(waiting_for)}"
+        gap = gap or f"{NOT_CONVERGED}: {'; '.join(waiting_for)}"
     result = conclude(request, report, findings, gap)
     existing_mentions = [Mention.of(finding) for finding in existing]
     return result.model_copy(
@@ -59,6 +59,14 @@ def shows_harm(result: CheckResult) -> bool:
     """Differences may be a rollout's passing state. A hazard is not, and waiting would only let it spread."""
     alarms = [finding for finding in result.findings if finding.is_alarm(result.fail_on)]
     return any(each.kind in DANGERS and each.waiver is None for each in unfolded(alarms))
+
+
+def findings_in(target: Target, report: Report) -> list[Finding]:
+    """Also what the scope has of a finding that others have, unless another finding tells of that unit."""
+    own = [finding for finding in report.findings if target.concerns(finding)]
+    told = {finding.unit for finding in own if finding.unit}
+    others = (child for finding in report.findings if not target.concerns(finding) for child in finding.folded)
+    return own + [each for child in others for each in _topmost_in(target, child) if each.unit not in told]
 
 
 def gap_in(target: Target, report: Report) -> str | None:

@@ -1,17 +1,15 @@
 """The hazards that a proposal would release, spread or cure."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-from fleetdiff.compare.report import MOST_NODES_LISTED, Fact, Finding, Kind, Link, Severity, Value
+from fleetdiff.compare.report import Finding, Link
 from fleetdiff.facts.node import Node
 from fleetdiff.gate import stops
-from fleetdiff.gate.fields import some
-from fleetdiff.gate.findings import DANGERS, DIFFERENCES, dangers_under, own_facts, short_hash, shown, unfolded
-from fleetdiff.gate.images import ImageInUse, trouble
+from fleetdiff.gate.findings import DIFFERENCES, dangers_under, own_facts, shown, unfolded
+from fleetdiff.gate.images import standing_dangers, trouble
 from fleetdiff.gate.lookup import marked_value, section_facts
 from fleetdiff.gate.proposal import may_equal
+from fleetdiff.gate.situation import Situation
 from fleetdiff.gate.swap import Swap
 
 _OUTCOMES = {
@@ -24,66 +22,6 @@ _OUTCOMES = {
 _VERDICT_KEYS = ("bootstrap.status", "bootstrap.first_boot_status", "bootstrap.errors")
 # Any of these can turn a script that fails into one that succeeds.
 _CONTROL_KEYS = ("bootstrap.command.", "bootstrap.option.errexit", "bootstrap.option.pipefail", "bootstrap.script.")
-
-
-@dataclass(frozen=True)
-class Situation:
-    environment: str
-    findings: Sequence[Finding]  # the environment's, before waivers: accepting a hazard is not accepting its spread
-    everyone: Mapping[str, Node]
-    targets: Mapping[str, Sequence[Node]]
-    swap: Swap
-    image: ImageInUse | None
-
-    def among(self, ids: Iterable[str]) -> list[Node]:
-        wanted = set(ids)
-        return [node for nodes in self.targets.values() for node in nodes if node.id in wanted]
-
-    def open_dangers(self) -> list[Finding]:
-        return [each for each in unfolded(self.findings) if each.kind in DANGERS]
-
-    def bootstrap_after(self, node: Node) -> Mapping[str, str]:
-        return section_facts(self.swap.applied(node), "bootstrap")
-
-    def stops_unit(self, node: Node, unit: str | None) -> bool:
-        return bool(unit) and stops.why_not_stopped(self.bootstrap_after(node), unit or "") is None
-
-    def leaves_behind(self, node: Node, danger: Finding) -> bool:
-        """The node would move to an image that does not have this trouble where it runs."""
-        moves = self.swap.applied(node).templates.get("image") != node.templates.get("image")
-        return bool(self.image and moves and trouble(danger) not in map(trouble, self.image.dangers))
-
-    def finding(self, kind: Kind, severity: Severity, name: str, nodes: Sequence[Node], **fields: Any) -> Finding:
-        members = frozenset(node.id for node in nodes)
-        facts: list[Fact] = fields.get("facts", [])
-        return Finding(
-            id=fields.pop("id", None) or short_hash(self.environment, "proposal", name),
-            environment=self.environment,
-            kind=kind,
-            severity=severity,
-            groups=self.groups_of(nodes),
-            nodes=sorted(members)[:MOST_NODES_LISTED],
-            node_count=len(members),
-            members=members,
-            fingerprint=short_hash(*((fact.key, fact.values[0].value) for fact in facts if fact.role == "cause")),
-            **fields,
-        )
-
-    def groups_of(self, nodes: Sequence[Node]) -> list[str]:
-        ids = {node.id for node in nodes}
-        return sorted(group for group, members in self.targets.items() if any(node.id in ids for node in members))
-
-    def proposed(self, key: str, nodes: Sequence[Node]) -> Fact:
-        """The proposed value, and then those that it replaces."""
-        change, groups = self.swap.changes[key], self.groups_of(nodes)
-        before = [marked_value(node, key) for node in nodes]
-        values = [Value(value=change.after, groups=[f"{name} (proposed)" for name in groups], count=len(nodes))]
-        for value in dict.fromkeys(before):
-            if value != change.after:
-                values.append(
-                    Value(value=value, groups=[f"{name} (now)" for name in groups], count=before.count(value))
-                )
-        return Fact(key=key, values=values[:6])
 
 
 def released(situation: Situation) -> Iterator[Finding]:
@@ -122,7 +60,7 @@ def _may_fix(key: str, causes: Sequence[str], swap: Swap) -> bool:
 
 
 def _release(situation: Situation, masked: Finding, nodes: list[Node], keys: list[str], *, sure: bool) -> Finding:
-    unit, where = masked.unit or "the unit", some(situation.groups_of(nodes), 3)
+    unit, where = masked.unit or "the unit", situation.where(nodes)
     story = [
         each
         for each in situation.open_dangers()
@@ -130,10 +68,15 @@ def _release(situation: Situation, masked: Finding, nodes: list[Node], keys: lis
         if each.id in masked.related or (each.unit and each.unit == masked.unit)
     ]
     outcome = _outcome([masked, *story])
-    elsewhere = some((group for each in story for group in each.groups), 3) if story else "other groups"
+    elsewhere = situation.places(group for each in story for group in each.groups) if story else "other groups"
     will = "will" if sure else "may"
-    first = keys[0]
-    told = [fact for fact in masked.facts if fact.key not in keys and fact.role != "cause"]
+    first, bootstrap = keys[0], situation.bootstrap_after(nodes[0])
+    why_not = stops.why_not_stopped(bootstrap, unit)
+    told = [
+        situation.foreseen(fact, nodes, fact.role)
+        for fact in masked.facts
+        if fact.key not in keys and fact.role != "cause"
+    ]
     because = "the bootstrap failed with the old value" if sure else "it changes a bootstrap that now fails"
     links = [Link(source=first, to="bootstrap.status", because=because)]
     if unit_key := next((fact.key for fact in told if fact.key.startswith(f"units.{unit}.")), None):
@@ -146,15 +89,16 @@ def _release(situation: Situation, masked: Finding, nodes: list[Node], keys: lis
         "critical" if sure else "warning",
         f"releases {masked.id}",
         nodes,
-        title=f"With this change {unit} {will} start in {where} and {outcome}, as it does in {elsewhere}",
+        title=f"With this change {unit} {will} start in {where}, and {outcome} as it does in {elsewhere}",
         summary=(
             f"Only its failing bootstrap holds {unit} back in {where}. The proposal changes {first}, "
             f"{'which is what makes it fail' if sure else 'which may let it succeed'}. "
-            f"{stops.why_not_stopped(situation.bootstrap_after(nodes[0]), unit)}"
+            f"{why_not}"
         ),
         facts=facts,
         chain=[link for link in links if {link.source, link.to} <= known],
         advice=[
+            *([why_not] if stops.key_of(unit) in bootstrap else []),
             f"Add `systemctl mask --now {unit}` at the top of the user data, or move to an image without the unit.",
             "Then run this check again.",
         ],
@@ -184,9 +128,9 @@ def unleashed(situation: Situation) -> Iterator[Finding]:
             and stops.why_not_stopped(section_facts(node, "bootstrap"), danger.unit or "") is None
         ]
         if nodes:
-            where = some(situation.groups_of(nodes), 3)
-            title = f"With this change {danger.unit} will start in {where} and {_outcome([danger])}"
-            yield _spread(situation, danger, nodes, key, f"{title}, as it does in {some(danger.groups, 3)}")
+            where = situation.where(nodes)
+            title = f"With this change {danger.unit} will start in {where}, and {_outcome([danger])}"
+            yield _spread(situation, danger, nodes, key, f"{title} as it does in {situation.places(danger.groups)}")
 
 
 def spread(situation: Situation) -> Iterator[Finding]:
@@ -201,7 +145,7 @@ def spread(situation: Situation) -> Iterator[Finding]:
             sick = [situation.everyone[each] for each in danger.members if each in situation.everyone]
             nodes = situation.among(change.node_ids - danger.members)
             if sick and nodes and all(may_equal(change.after, marked_value(node, key)) for node in sick):
-                where = some(situation.groups_of(nodes), 3)
+                where = situation.where(nodes)
                 title = f"This change gives {where} the {key} that goes with this: {danger.title}"
                 yield _spread(situation, danger, nodes, key, title)
 
@@ -218,12 +162,12 @@ def brought_by_image(situation: Situation) -> Iterator[Finding]:
         nodes = [node for node in situation.among(spared) if not situation.stops_unit(node, danger.unit)]
         if nodes and trouble(danger) not in told:
             told.add(trouble(danger))
-            where = some(situation.groups_of(nodes), 3)
+            where = situation.where(nodes)
             yield _spread(situation, danger, nodes, key, f"{image.name} would bring this to {where}: {danger.title}")
 
 
 def _spread(situation: Situation, danger: Finding, nodes: list[Node], key: str, title: str) -> Finding:
-    symptoms = [fact.model_copy(update={"role": "symptom"}) for fact in danger.facts if fact.key != key]
+    symptoms = [situation.foreseen(fact, nodes, "symptom") for fact in danger.facts if fact.key != key]
     return situation.finding(
         "hazard",
         danger.severity if danger.severity != "info" else "warning",
@@ -241,15 +185,13 @@ def _spread(situation: Situation, danger: Finding, nodes: list[Node], key: str, 
 
 def cured(situation: Situation) -> list[Finding]:
     """Open hazards that the scope's nodes would be rid of, by a stopped unit or by another image."""
-    return [
-        danger
-        for danger in situation.open_dangers()
-        if not (danger.hazard or "").startswith("bootstrap_") or danger.kind == "masked"
-        if (nodes := situation.among(danger.members))
-        and all(
+    cures: dict[str, Finding] = {}
+    for danger in standing_dangers(situation.findings):
+        nodes = situation.among(danger.members)
+        if nodes and all(
             situation.swap.applied(node) is not node
             and (situation.stops_unit(node, danger.unit) or situation.leaves_behind(node, danger))
             for node in nodes
-        )
-        and (danger.unit or danger in situation.findings)
-    ]
+        ):
+            cures.setdefault(trouble(danger), danger)
+    return list(cures.values())

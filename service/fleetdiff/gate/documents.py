@@ -10,6 +10,7 @@ from fleetdiff.gate.rollouts import Rollout
 from fleetdiff.gate.waivers import Waiver
 
 MAX_USER_DATA_CHARACTERS = 512 * 1024
+NOT_CONVERGED = "not converged"  # how `too_little_data` starts when that is the reason
 
 
 class Scope(Request):

@@ -41,7 +41,7 @@ def find_image(image: str, evaluation: Evaluation) -> ImageInUse | None:
         return None
     nodes = [node for _, node in found]
     ids = {node.id for node in nodes}
-    dangers = list(_dangers(evaluation.report.findings))
+    dangers = list(standing_dangers(evaluation.report.findings))
     affected: dict[str, set[str]] = {}
     for danger in dangers:
         affected.setdefault(trouble(danger), set()).update(danger.members & ids)
@@ -55,15 +55,15 @@ def trouble(danger: Finding) -> str:
     return danger.unit or danger.hazard or danger.id
 
 
-def _dangers(findings: Iterable[Finding]) -> Iterator[Finding]:
-    """Not those that follow from user data: they would not come with the image."""
+def standing_dangers(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Not those that follow from another hazard, or from user data: they would not come or go with an image."""
     for finding in findings:
         if finding.kind in DANGERS and finding.severity != "info":
             yield finding
         elif finding.kind in DIFFERENCES:
             causes = own_facts(finding)
             if not causes or not causes[0].key.startswith("bootstrap."):
-                yield from _dangers(finding.folded)
+                yield from standing_dangers(finding.folded)
 
 
 def with_image(image: ImageInUse) -> NewTemplates:

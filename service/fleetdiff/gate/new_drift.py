@@ -4,18 +4,21 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from fleetdiff.compare.engine import Evaluation
+from fleetdiff.compare.nearness import cause_rank
 from fleetdiff.compare.report import Fact, Finding, Value
+from fleetdiff.facts.keys import parse_key
 from fleetdiff.facts.node import Node
 from fleetdiff.gate import stops
-from fleetdiff.gate.consequences import Situation
 from fleetdiff.gate.fields import some
 from fleetdiff.gate.findings import DIFFERENCES, own_facts, short_hash, shown, unfolded
 from fleetdiff.gate.lookup import has_read, marked_value
-from fleetdiff.gate.proposal import may_equal
+from fleetdiff.gate.proposal import UNKNOWN_SECRET, may_equal
+from fleetdiff.gate.situation import Situation
 from fleetdiff.gate.swap import launched
 
 Groups = Mapping[str, Sequence[Node]]
-_MOST_FACTS = 20
+_SAME = ("same", None)
+_OWN_TO_EACH = ("subnet", "zone_name", "cluster_name", "own_value")
 
 
 class DriftJudge:
@@ -23,6 +26,8 @@ class DriftJudge:
         self._situation, self._changes, self._everyone = situation, situation.swap.changes, everyone
         self._was = _statuses(before, situation.environment)
         self._is = _statuses(after, situation.environment)
+        set_aside = before.comparisons[situation.environment].rows("set_aside")
+        self._own_to_each = {row.key for row in set_aside if row.reason in _OWN_TO_EACH}
         self._old_ids = {each.id for each in unfolded(situation.findings)}
         self._after = {each.id: each for each in unfolded(after.report.findings)}
         self._rolling = {fact.key for each in situation.findings if each.kind == "rollout" for fact in each.facts}
@@ -45,18 +50,19 @@ class DriftJudge:
         ]
 
     def introduced(self, cures: Sequence[Finding]) -> Iterator[Finding]:
-        by_finding: dict[str | None, list[str]] = {}
+        """One finding for each set of nodes, since one change to the proposal is what undoes it."""
+        by_nodes: dict[frozenset[str], list[str]] = {}
         for key in self._judged_keys(cures):
             if self._introduces(key):
-                by_finding.setdefault(self._is.get(key, ("same", None))[1], []).append(key)
-        for finding_id, keys in by_finding.items():
-            yield self._finding(self._after.get(finding_id or ""), keys)
+                by_nodes.setdefault(frozenset(self._changes[key].node_ids), []).append(key)
+        return map(self._finding, by_nodes.values())
 
     def _judged_keys(self, cures: Sequence[Finding]) -> list[str]:
         """What comes with an image is judged by the image. What cures a hazard is not held against the proposal."""
         keys = {key for key in self._changes if key.startswith(("bootstrap.", "image.ami_name", "image.ami_id"))}
         if len(keys) > 1:
             keys -= {"bootstrap.order"}
+        keys -= {"bootstrap.message"}
         if "image.ami_name" in keys:
             keys -= {"image.ami_id"}
         situation = self._situation
@@ -78,13 +84,12 @@ class DriftJudge:
 
     @staticmethod
     def _differs(statuses: Mapping[str, tuple[str, str | None]], key: str) -> bool:
-        return statuses.get(key, ("same", None))[0] == "differs"
+        return statuses.get(key, _SAME)[0] == "differs"
 
     def _introduces(self, key: str) -> bool:
         change = self._changes[key]
         if not self._differs(self._is, key):
-            # Each group had its own (an endpoint, a CA), and now several would share one.
-            return key in self._was and len(self._situation.targets) > 1 and self._one_had_it(key)
+            return self._takes_anothers(key)
         if not self._differs(self._was, key):
             return True
         for group, nodes in self._everyone.items():
@@ -98,26 +103,36 @@ class DriftJudge:
                 return False  # it brings the group's odd nodes into line
         return True
 
-    def _one_had_it(self, key: str) -> bool:
-        change = self._changes[key]
-        values = [marked_value(nodes[0], key) for nodes in self._situation.targets.values()]
-        own = self._was[key][0] == "set_aside" and len(set(values)) == len(values) and None not in values
-        return own and key not in self._is and change.after is not None and "<redacted" not in change.after
+    def _takes_anothers(self, key: str) -> bool:
+        """Each group has its own (a name, an endpoint, a CA). Were all to share one, the engine would see no drift."""
+        after = self._changes[key].after
+        if key not in self._own_to_each or after is None or UNKNOWN_SECRET in after:
+            return False
+        pools = {node.labels.get("pool") for node in self._situation.among(self._changes[key].node_ids)}
+        peers = (
+            next((node for node in nodes if node.labels.get("pool") in pools and has_read(node, key)), None)
+            for nodes in self._everyone.values()
+        )
+        values = [marked_value(node, key) for node in peers if node]
+        return after in values and len(set(values)) == len(values)
 
-    def _finding(self, seen: Finding | None, keys: list[str]) -> Finding:
+    def _finding(self, keys: list[str]) -> Finding:
         situation = self._situation
-        roles = {fact.key: fact.role for fact in seen.facts} if seen else {}
-        order = list(roles)
-        keys.sort(key=lambda key: (order.index(key) if key in roles else len(order), key))
+        ids = {self._is[key][1] for key in keys if key in self._is}
+        told = [finding for finding in self._after.values() if finding.id in ids]
+        roles = {fact.key: fact.role for finding in reversed(told) for fact in finding.facts}
+        order = [fact.key for finding in told for fact in finding.facts]
+        keys.sort(key=lambda key: (order.index(key) if key in roles else len(order), cause_rank(parse_key(key)), key))
+        seen = next((finding for finding in told if finding.id == self._is.get(keys[0], _SAME)[1]), None)
         nodes = situation.among(self._changes[keys[0]].node_ids)
-        facts = [self._fact(key, nodes) for key in keys[:_MOST_FACTS]]
+        facts = [self._fact(key, nodes) for key in keys]
         for fact in facts[1:]:
             fact.role = "follows" if roles.get(fact.key) == "follows" else "same_nodes"
-        first, where = facts[0], some(situation.groups_of(nodes), 3)
+        first, where = facts[0], situation.where(nodes)
         others = [fact.key for fact in facts if fact.role == "same_nodes"]
-        if seen is None and not self._differs(self._is, first.key):
-            title = f"This change gives {where} one {first.key}, of which each has its own"
-            advice = ["Check each cluster's user data by itself, with --zone or --cluster."]
+        if owner := self._owner(first):
+            title = f"This change gives {where} the {first.key} of {owner}: {shown(first.values[0].value)}"
+            advice = ["Each cluster has its own. Check each one's own user data, with --zone or --cluster."]
         else:
             title = f"This change makes {where} differ in {first.key}: {shown(first.values[0].value)}"
             title += f", where the others have {shown(first.values[1].value)}" if first.values[1:] else ""
@@ -133,6 +148,11 @@ class DriftJudge:
         return situation.finding(
             "drift", "warning", first.key, nodes, id=finding_id, title=title, facts=facts, chain=chain, advice=advice
         )
+
+    def _owner(self, fact: Fact) -> str | None:
+        """The other group whose own value this is, where every group has its own."""
+        others = set(fact.values[0].groups) - self._changes[fact.key].groups
+        return self._situation.places(others) if others and fact.key in self._own_to_each else None
 
     def _fact(self, key: str, changed: Sequence[Node]) -> Fact:
         """The proposed value first, then those of the changed nodes' peers."""
@@ -153,4 +173,9 @@ def _statuses(evaluation: Evaluation, environment: str) -> dict[str, tuple[str, 
     """For each key that is not the same everywhere: whether it differs or is set aside, and its finding."""
     comparison = evaluation.comparisons[environment]
     rows = [*comparison.rows("set_aside"), *comparison.rows("differences")]
-    return {row.key: (row.status, row.finding_id) for row in rows}
+    statuses: dict[str, tuple[str, str | None]] = {row.key: (row.status, row.finding_id) for row in rows}
+    # The rows are the nodes'. What only launch templates show is in the findings.
+    for finding in unfolded(evaluation.report.findings):
+        if finding.environment == environment and finding.kind in DIFFERENCES:
+            statuses |= {fact.key: ("differs", finding.id) for fact in own_facts(finding) if fact.key not in statuses}
+    return statuses

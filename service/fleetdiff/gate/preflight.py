@@ -10,8 +10,7 @@ from fleetdiff.compare.grouping import place
 from fleetdiff.compare.report import Finding
 from fleetdiff.facts.node import Node
 from fleetdiff.gate import consequences, images
-from fleetdiff.gate.check import conclude, gap_in
-from fleetdiff.gate.consequences import Situation
+from fleetdiff.gate.check import conclude, findings_in, gap_in
 from fleetdiff.gate.documents import CheckRequest, CheckResult, Mention, Preflight
 from fleetdiff.gate.fields import some
 from fleetdiff.gate.images import ImageInUse
@@ -19,7 +18,9 @@ from fleetdiff.gate.lookup import marked_value
 from fleetdiff.gate.new_drift import DriftJudge
 from fleetdiff.gate.policy import Policy, apply_policy
 from fleetdiff.gate.proposal import proposed_parts
+from fleetdiff.gate.rollouts import groups_named
 from fleetdiff.gate.scope import Target, by_group
+from fleetdiff.gate.situation import Situation
 from fleetdiff.gate.swap import NewTemplates, has_user_data, launched, swap, with_user_data
 
 Groups = Mapping[str, Sequence[Node]]
@@ -32,7 +33,7 @@ def preflight(
     target = Target.of(request.scope, evaluation, config)
     parts = proposed_parts(request)
     report = apply_policy(evaluation, policy, now=now)
-    existing = [Mention.of(each) for each in report.findings if each.is_alarm() and target.concerns(each)]
+    existing = [Mention.of(each) for each in findings_in(target, report) if each.is_alarm()]
     targets = _merged(target.reporting, target.templates)
     image = images.find_image(request.image, evaluation) if request.image else None
     gap, notes = gap_in(target, report), list[str]()
@@ -59,11 +60,15 @@ def preflight(
         everyone = _merged(comparison.groups, by_group(comparison.launch_templates, config))
         nodes = [node for members in everyone.values() for node in members]
         own = [each for each in evaluation.report.findings if each.environment == request.environment]
-        situation = Situation(request.environment, own, {node.id: node for node in nodes}, targets, swapped, image)
+        situation = Situation(
+            request.environment, own, {node.id: node for node in nodes}, targets, swapped, image, frozenset(everyone)
+        )
         after = evaluate(map(swapped.applied, nodes), now=evaluation.report.as_of, config=config)
         findings, outcome = _judge(situation, DriftJudge(situation, evaluation, after, everyone), notes)
         proposed = replace(after, report=after.report.model_copy(update={"findings": findings}))
-        findings = apply_policy(proposed, policy, now=now).findings
+        # A zone that follows brings no new value, so only those that go first need excusing.
+        going_first = tuple(each for each in policy.rollouts if groups_named(each.first, targets))
+        findings = apply_policy(proposed, replace(policy, rollouts=going_first), now=now).findings
     result = conclude(request, report, findings, gap)
     return result.model_copy(update={"preflight": outcome, "existing": existing})
 

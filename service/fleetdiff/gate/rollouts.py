@@ -1,6 +1,6 @@
 """Staged rollouts: some zones go first, and until the deadline that is no drift, unless it shows symptoms."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -88,9 +88,8 @@ def _explains(rollout: Rollout, finding: Finding, groups: Groups, hazards: Seque
             return False
     elif first and finding.kind == "drift":
         ahead = _ahead_of_laggards(finding, groups)
-        followers = [node for group, nodes in groups.items() if group not in first for node in nodes]
-        if launched and any(node.id in ahead and _predates(node, rollout) for node in followers):
-            return False  # the others had this value before the rollout began, so it is the odd group that moved
+        if launched and not _are_behind(finding, ahead, first, groups, rollout):
+            return False
     else:
         return False
     return not any(hazard.members <= ahead and 2 * len(hazard.members) >= len(ahead) for hazard in hazards)
@@ -103,8 +102,18 @@ def _ahead_of_laggards(finding: Finding, groups: Groups) -> set[str]:
     return {node.id for node in nodes if node.id not in finding.members and node.labels.get("pool") in pools}
 
 
-def _predates(node: Node, rollout: Rollout) -> bool:
-    return bool(rollout.starts_at and node.launched_at and node.launched_at < rollout.starts_at)
+def _are_behind(finding: Finding, ahead: set[str], first: set[str], groups: Groups, rollout: Rollout) -> bool:
+    """If the others' value is the older one, it is the odd group that moved, and out of turn."""
+
+    def oldest(ids: Collection[str], names: Iterable[str]) -> datetime | None:
+        times = (node.launched_at for name in names for node in groups[name] if node.id in ids)
+        return min(filter(None, times), default=None)
+
+    new, old = oldest(ahead, groups), oldest(finding.members, groups)
+    followed = oldest(ahead, groups.keys() - first)
+    if rollout.starts_at and followed:
+        return followed >= rollout.starts_at
+    return bool(new and old and new > old)
 
 
 def _staged(finding: Finding, rollout: Rollout) -> Finding:

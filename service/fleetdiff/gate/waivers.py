@@ -130,6 +130,22 @@ def _for_facts(spec: WaiverSpec, findings: Sequence[Finding]) -> tuple[WaiverSpe
     return spec.model_copy(update={"values": values}), title
 
 
+def left_open(spec: WaiverSpec, findings: Iterable[Finding]) -> list[str]:
+    """Keys that share a finding with the waived facts, and keep it open."""
+    return sorted(
+        {
+            fact.key
+            for finding in findings
+            if finding.kind in DIFFERENCES
+            and finding.waiver is None
+            and spec.environment in (None, finding.environment)
+            if any(matches(fact.key, spec.facts) for fact in own_facts(finding))
+            for fact in own_facts(finding)
+            if not matches(fact.key, spec.facts)
+        }
+    )
+
+
 def apply_waivers(
     report: Report, waivers: Iterable[Waiver], fail_on: Severity = "warning", *, now: datetime | None = None
 ) -> Report:

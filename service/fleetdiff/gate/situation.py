@@ -1,0 +1,90 @@
+"""What a preflight knows: the fleet's findings, the nodes in scope, and those nodes with the proposal applied."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fleetdiff.compare.report import MOST_NODES_LISTED, Fact, Finding, Kind, Role, Severity, Value
+from fleetdiff.facts.node import Node
+from fleetdiff.gate import stops
+from fleetdiff.gate.fields import some
+from fleetdiff.gate.findings import DANGERS, short_hash, unfolded
+from fleetdiff.gate.images import ImageInUse, trouble
+from fleetdiff.gate.lookup import marked_value, section_facts
+from fleetdiff.gate.swap import Swap
+
+
+@dataclass(frozen=True)
+class Situation:
+    environment: str
+    findings: Sequence[Finding]  # the environment's, before waivers: accepting a hazard is not accepting its spread
+    everyone: Mapping[str, Node]
+    targets: Mapping[str, Sequence[Node]]
+    swap: Swap
+    image: ImageInUse | None
+    group_names: frozenset[str]  # of the whole environment
+
+    def among(self, ids: Iterable[str]) -> list[Node]:
+        wanted = set(ids)
+        return [node for nodes in self.targets.values() for node in nodes if node.id in wanted]
+
+    def open_dangers(self) -> list[Finding]:
+        return [each for each in unfolded(self.findings) if each.kind in DANGERS]
+
+    def bootstrap_after(self, node: Node) -> Mapping[str, str]:
+        return section_facts(self.swap.applied(node), "bootstrap")
+
+    def stops_unit(self, node: Node, unit: str | None) -> bool:
+        return bool(unit) and stops.why_not_stopped(self.bootstrap_after(node), unit or "") is None
+
+    def leaves_behind(self, node: Node, danger: Finding) -> bool:
+        """The node would move to an image that does not have this trouble where it runs."""
+        moves = self.swap.applied(node).templates.get("image") != node.templates.get("image")
+        return bool(self.image and moves and trouble(danger) not in map(trouble, self.image.dangers))
+
+    def finding(self, kind: Kind, severity: Severity, name: str, nodes: Sequence[Node], **fields: Any) -> Finding:
+        members = frozenset(node.id for node in nodes)
+        facts: list[Fact] = fields.get("facts", [])
+        return Finding(
+            id=fields.pop("id", None) or short_hash(self.environment, "proposal", name),
+            environment=self.environment,
+            kind=kind,
+            severity=severity,
+            groups=self.groups_of(nodes),
+            nodes=sorted(members)[:MOST_NODES_LISTED],
+            node_count=len(members),
+            members=members,
+            fingerprint=short_hash(*((fact.key, fact.values[0].value) for fact in facts if fact.role == "cause")),
+            **fields,
+        )
+
+    def groups_of(self, nodes: Sequence[Node]) -> list[str]:
+        ids = {node.id for node in nodes}
+        return sorted(group for group, members in self.targets.items() if any(node.id in ids for node in members))
+
+    def proposed(self, key: str, nodes: Sequence[Node]) -> Fact:
+        """The proposed value, and then those that it replaces."""
+        after, before = self.swap.changes[key].after, Counter(marked_value(node, key) for node in nodes)
+        replaced = [self._value(value, "now", nodes, count) for value, count in before.most_common(5) if value != after]
+        return Fact(key=key, values=[self._value(after, "proposed", nodes, len(nodes)), *replaced])
+
+    def foreseen(self, fact: Fact, nodes: Sequence[Node], role: Role) -> Fact:
+        """What the fact is where the hazard runs, as these nodes' future, and then what it is on them now."""
+        here = set(self.groups_of(nodes))
+        now = [self._value(each.value, "now", nodes, len(nodes)) for each in fact.values if here & set(each.groups)]
+        there = [each.value for each in fact.values if here.isdisjoint(each.groups)]
+        future = [self._value(value, "proposed", nodes, len(nodes)) for value in there]
+        return Fact(key=fact.key, values=[*future[:1], *now[:1]], role=role)
+
+    def where(self, nodes: Sequence[Node]) -> str:
+        return self.places(self.groups_of(nodes))
+
+    def places(self, groups: Iterable[str]) -> str:
+        """Groups by their zones, where that tells them apart."""
+        zones = {name: name.rpartition("/")[2] for name in self.group_names}
+        distinct = len(set(zones.values())) == len(zones)
+        return some((zones.get(name, name) if distinct else name for name in groups), 3)
+
+    def _value(self, value: str | None, when: str, nodes: Sequence[Node], count: int) -> Value:
+        return Value(value=value, groups=[f"{self.where(nodes)} ({when})"], count=count)
