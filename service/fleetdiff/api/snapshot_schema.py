@@ -48,6 +48,17 @@ def _body(schema: Schema, example: Schema) -> dict[str, Any]:
     return {"requestBody": {"required": True, "description": "Plain or gzipped.", "content": content}}
 
 
+SENT_AT = {
+    "parameters": [
+        {
+            "name": "Fleetdiff-Sent-At",
+            "in": "header",
+            "required": False,
+            "description": "The node's clock as it sends, by which a wrong one is corrected. Only the node sends it.",
+            "schema": {"type": "string", "format": "date-time", "examples": ["2026-03-02T09:15:02Z"]},
+        }
+    ]
+}
 SNAPSHOT_BODY = _body(
     _object(
         "Format 1. Keys and sections that fleetdiff does not know are kept.",

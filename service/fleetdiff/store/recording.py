@@ -11,7 +11,7 @@ from psycopg.errors import DeadlockDetected
 from sqlalchemy import Connection, RowMapping, bindparam, exc, select, update
 
 from fleetdiff.facts.node import Node
-from fleetdiff.facts.split import TEMPLATE_VERSION
+from fleetdiff.facts.split import TEMPLATE_VERSION, unpack_residue
 from fleetdiff.store import bulk
 from fleetdiff.store.base import among
 from fleetdiff.store.database import Database
@@ -212,4 +212,6 @@ def _columns(node: Node, taken_at: datetime | None, received_at: datetime) -> di
 
 def _same_snapshot(stored: RowMapping, node: Node, columns: dict[str, Any]) -> bool:
     compared = ("collected_at", "label_set", "template_set", "details", "readings")
-    return all(stored[name] == columns[name] for name in compared) and stored["residue"] == node.residue
+    if any(stored[name] != columns[name] for name in compared):
+        return False
+    return unpack_residue(stored["residue"]) == unpack_residue(node.residue)  # Their keys may be in another order.

@@ -3,17 +3,18 @@
 import asyncio
 from collections.abc import Callable
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import orjson
-from fastapi import APIRouter, Header, Request, Response
+from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
+from fleetdiff.api.auth import header
 from fleetdiff.api.body import read_body
 from fleetdiff.api.deps import Ctx, Ingester, Principal
 from fleetdiff.api.errors import errors
-from fleetdiff.api.snapshot_schema import CHECKIN_BODY, SNAPSHOT_BODY
+from fleetdiff.api.snapshot_schema import CHECKIN_BODY, SENT_AT, SNAPSHOT_BODY
 from fleetdiff.context import Context
 from fleetdiff.fleet import ingest
 from fleetdiff.fleet.errors import Conflict, Forbidden, Invalid
@@ -22,15 +23,6 @@ from fleetdiff.store.submission import Submission, UnknownBase
 
 router = APIRouter(tags=["Snapshots"])
 _QUICK_BYTES = 32 * 1024  # Reading this little takes less than handing it to a thread.
-
-SentAt = Annotated[
-    str | None,
-    Header(
-        alias="Fleetdiff-Sent-At",
-        description="The node's clock as it sends, by which a wrong one is corrected. Only the node itself sends it.",
-        examples=["2026-03-02T09:15:02Z"],
-    ),
-]
 
 
 class SnapshotReceipt(BaseModel):
@@ -60,11 +52,14 @@ class ShutdownReceipt(BaseModel):
 
 
 @router.post(
-    "/api/v1/snapshots", summary="Send a whole snapshot", response_model=SnapshotReceipt, openapi_extra=SNAPSHOT_BODY
+    "/api/v1/snapshots",
+    summary="Send a whole snapshot",
+    response_model=SnapshotReceipt,
+    openapi_extra=SNAPSHOT_BODY | SENT_AT,
 )
-async def send_snapshot(context: Ctx, caller: Ingester, request: Request, sent_at: SentAt = None) -> Response:
+async def send_snapshot(request: Request) -> Response:
     """The reply comes after the commit. Sending one twice, late or out of order is safe."""
-    return await _take(ingest.of_snapshot, context, caller, request, sent_at)
+    return await _take(ingest.of_snapshot, request)
 
 
 @router.post(
@@ -72,31 +67,27 @@ async def send_snapshot(context: Ctx, caller: Ingester, request: Request, sent_a
     summary="Send what changed",
     response_model=SnapshotReceipt,
     responses=errors(409),
-    openapi_extra=CHECKIN_BODY,
+    openapi_extra=CHECKIN_BODY | SENT_AT,
 )
-async def check_in(context: Ctx, caller: Ingester, request: Request, sent_at: SentAt = None) -> Response:
+async def check_in(request: Request) -> Response:
     """The same as sending the whole snapshot, at a fraction of the cost. After a 409, send the whole."""
-    return await _take(ingest.of_checkin, context, caller, request, sent_at)
+    return await _take(ingest.of_checkin, request)
 
 
-@router.post("/api/v1/shutdowns", summary="Announce a shutdown")
-def announce_shutdown(
-    context: Ctx, caller: Ingester, notice: ShutdownNotice, sent_at: SentAt = None
-) -> ShutdownReceipt:
+@router.post("/api/v1/shutdowns", summary="Announce a shutdown", openapi_extra=SENT_AT)
+def announce_shutdown(context: Ctx, caller: Ingester, notice: ShutdownNotice, request: Request) -> ShutdownReceipt:
     """The node is leaving on purpose. It is left out of reports, and never called stale, until it reports again."""
     caller.may_write(notice.node_id)
-    left = ingest.shut_down(context, notice.node_id, _time(notice.at, "at"), _sender_clock(sent_at))
+    left = ingest.shut_down(context, notice.node_id, _time(notice.at, "at"), _sender_clock(request))
     return ShutdownReceipt(status="stored" if left else "ignored")
 
 
-async def _take(
-    read: Callable[[Any, datetime, datetime | None], Submission],
-    context: Context,
-    caller: Principal,
-    request: Request,
-    sent_at: str | None,
-) -> Response:
-    times = context.now(), _sender_clock(sent_at)  # before the body, so that a slow upload is not a slow clock
+async def _take(read: Callable[[Any, datetime, datetime | None], Submission], request: Request) -> Response:
+    # Without FastAPI's dependencies, which would be a fifth of a check-in's cost. The guard has checked the token.
+    context: Context = request.app.state.context
+    caller: Principal = request.scope["principal"]
+    caller.require("ingest")
+    times = context.now(), _sender_clock(request)  # before the body, so that a slow upload is not a slow clock
     body = await read_body(request)
     if len(body) <= _QUICK_BYTES:
         submission = read(load_json(body), *times)
@@ -112,8 +103,9 @@ async def _take(
     return Response(orjson.dumps(receipt), media_type="application/json")
 
 
-def _sender_clock(header: str | None) -> datetime | None:
-    return _time(header, "Fleetdiff-Sent-At") if header else None
+def _sender_clock(request: Request) -> datetime | None:
+    sent_at = header(request.scope, b"fleetdiff-sent-at")
+    return _time(sent_at, "Fleetdiff-Sent-At") if sent_at else None
 
 
 def _time(text: str, name: str) -> datetime:
