@@ -71,6 +71,8 @@ def test_replacements_and_reboots_change_no_fact_unless_they_bring_one(context, 
         1,
     )
 
+    assert {fact.reason for fact in changes.set_aside} >= {"memory_size"}
+
     newer = world.replace(new, image=setup.NEXT_IMAGE)
     world.step(2, hours=1)
     image = next(fact for fact in api.changes(before, environment="train").facts if fact.key == "image.ami_name")

@@ -57,6 +57,25 @@ def test_autoscaling_and_spot_churn_send_no_message(context, clock):
     assert world.digests() == []
 
 
+def test_a_fleet_that_falls_silent_is_told_once_but_an_outage_of_the_service_is_not(context, clock):
+    world = World(context, clock, nodes_per_zone=2)
+    world.watch(cron="* * * * *")
+    world.step(minutes=1)
+    nodes, world.nodes = world.nodes, []
+    world.step(hours=5)
+    world.nodes = nodes
+    world.step(3, minutes=20)
+    assert world.digests() == []
+
+    world.step(days=4)
+    world.nodes = []
+    world.step(6, hours=9)
+    world.nodes = nodes
+    world.step(2, hours=3)
+    told = [[entry.finding.hazard for entry in digest.new + digest.resolved] for digest in world.digests()]
+    assert (told, world.digests()[-1].verdict) == ([["silent"], ["silent"]], "pass")
+
+
 @pytest.mark.parametrize("silent", [[2], [0, 1], [0, 1, 2]])
 def test_silence_on_either_side_leaves_drift_open(context, clock, silent):
     world = World(context, clock, "kubelet-flag")

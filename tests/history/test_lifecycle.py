@@ -49,12 +49,12 @@ class Story:
             self.known |= {tracked.life.id: tracked for tracked in touched}
             self.events += [event.kind for event in events if not event.folded]
             if tell:
-                self._tell(groups)
+                self._tell()
 
-    def _tell(self, groups):
+    def _tell(self):
         lives = {id: tracked.life for id, tracked in self.known.items()}
         times = {"now": self.now, "previous_at": self.previous_at}
-        self.telling = telling = sort_out(lives, self.told, self.spec, reporting={"train": groups}, **times)
+        self.telling = telling = sort_out(lives, self.told, self.spec, **times)
         self.told = telling.told_if_sent if telling.is_news else telling.told_if_quiet
         if telling.is_news:
             self.previous_at = self.now
@@ -227,17 +227,6 @@ def test_what_came_and_went_between_runs_is_listed_and_news_only_if_critical(sto
     assert [life.id for life in story.telling.came_and_went] == ["f1"]
     story.step(times=2)
     assert story.messages == told
-
-
-def test_stale_nodes_are_news_only_when_a_whole_group_stays_dark(story):
-    stale = finding("stale", kind="coverage", hazard="stale")
-    story.silence("a1", "a2")
-    story.step(stale, times=3)
-    assert (story.messages, len(story.telling.gaps)) == ([], 1)
-    story.silence("a3")
-    story.step(stale)
-    story.step(times=48)
-    assert story.messages == ["new stale"]
 
 
 @pytest.mark.parametrize("scope", [{"environments": ["serve*"]}, {"groups": ["b"]}, {"min_severity": "critical"}])

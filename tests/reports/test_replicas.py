@@ -23,7 +23,8 @@ from fleetdiff.context import Context
 from fleetdiff.server.jobs import JOBS, running
 from fleetdiff.settings import Settings
 
-context = Context(Settings(database_url=sys.argv[1]), clock=lambda: datetime.fromisoformat(Path(sys.argv[2]).read_text()))
+url, clock = sys.argv[1], Path(sys.argv[2])
+context = Context(Settings(database_url=url), clock=lambda: datetime.fromisoformat(clock.read_text()))
 with running(context, [job._replace(every_seconds=0.05) for job in JOBS if job.name in ("schedules", "outbox")]):
     print("running", flush=True)
     sys.stdin.read()
@@ -93,11 +94,11 @@ def test_each_report_is_made_once_and_a_repeat_carries_the_same_id(context, cloc
         with context.db.begin() as connection:
             connection.execute(text("LOCK TABLE deliveries IN SHARE MODE"))
             move_clock(hours=1)
-            waiting = "SELECT client_port FROM pg_stat_activity WHERE wait_event = 'relation' AND datname = current_database()"
+            waiting = "SELECT client_port FROM pg_stat_activity WHERE wait_event = 'relation' AND datname = :name"
 
             def blocked_port():
                 with context.db.connect() as watcher:
-                    return watcher.scalar(text(waiting))
+                    return watcher.scalar(text(waiting), {"name": context.db.engine.url.database})
 
             port = eventually(blocked_port)
             kill_the_one(replicas, lambda link: link.laddr.port == port)

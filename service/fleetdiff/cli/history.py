@@ -107,6 +107,8 @@ def _describe(found: Changes) -> list[str]:
         lines += [*_values("was", fact.before, found), *_values("now", fact.after, found)]
     if found.more_facts:
         lines.append(f"... and {found.more_facts:,} more; raise --limit to see them")
+    if found.set_aside:
+        lines.append(f"Set aside as routine (--format json lists them): {listed([f.key for f in found.set_aside])}")
     happened = [(deploy.at, f"deployed: {deploy.title}") for deploy in found.deploys]
     happened += [(event.at, f"{event.kind}: {event.title}") for event in found.events]
     lines += [""] if found.facts and happened else []

@@ -46,7 +46,8 @@ def between(
     group = group if node is None else place(labels[0], context.config).group
 
     before, after = (_present(context, at, environment, group, node) for at in (since, until))
-    facts = _of_groups(context, before, after) if node is None else _of_node(context, node, since, until)
+    changed = _of_groups(context, before, after) if node is None else _of_node(context, node, since, until)
+    facts = [fact for fact in changed if fact.reason is None]
     stayed = before.keys() & after.keys()
     events = findings.list_events(context, environment=environment, since=since, until=until, limit=limit)
     return Changes(
@@ -57,6 +58,7 @@ def between(
         node=node,
         facts=facts[:limit],
         more_facts=len(facts[limit:]),
+        set_aside=[fact for fact in changed if fact.reason][:limit],
         joined=_node_list(after.keys() - stayed),
         left=_node_list(before.keys() - stayed),
         rebooted=_node_list([id for id in stayed if Change(until, until, before[id], after[id]).rebooted]),

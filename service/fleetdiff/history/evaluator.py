@@ -14,6 +14,7 @@ from fleetdiff.history.lifecycle import Memory, Tracked
 from fleetdiff.history.models import FindingLife
 from fleetdiff.history.saved import Saved, latest_stamp
 from fleetdiff.history.settings import history_settings
+from fleetdiff.history.silence import silent_environments
 from fleetdiff.store import history as store
 from fleetdiff.store.access import audit_entries
 from fleetdiff.store.history import Grade, Stamp
@@ -68,7 +69,7 @@ def _evaluate(context: Context) -> None:
     evaluation = current(context, fresh=True)
     now = max(context.now(), previous.at) if previous else context.now()
 
-    seen = lifecycle.sightings(evaluation.report.findings)
+    seen = lifecycle.sightings([*evaluation.report.findings, *silent_environments(evaluation.report)])
     stored = store.tracked_lives(context.db, seen)
     known = [
         Tracked(FindingLife.model_validate_json(life), Memory.model_validate_json(memory)) for life, memory in stored

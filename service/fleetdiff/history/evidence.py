@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from pydantic import BaseModel
@@ -106,7 +107,7 @@ def follow_present(trail: Trail, finding: Finding, opened_at: datetime, census: 
         sections={section for section in named if all(_has_read(node, section) for _, node in found.values())},
     )
     if finding.kind != "hazard":
-        after.peers = min(_count_peers(after, finding, census), PEERS_OF_AN_OUTLIER if _is_few(finding) else 1)
+        after.peers = _count_peers(after, finding, census)
 
     # Whoever newly has it takes over from a silent carrier of its role, or years of churn would pile up here.
     heirs: dict[Role, int] = defaultdict(int)
@@ -141,7 +142,7 @@ def _doubt(trail: Trail, finding: Finding, census: Census) -> str | None:
     reporting = {role.group for role in census.by_role.get(finding.environment, {}) if role.pool != _TEMPLATES}
     if finding.hazard == "stale" and (dark := sorted(set(finding.groups) - reporting)):
         return f"no node of {', '.join(dark)} reports"
-    if not census.by_role.get(finding.environment):
+    if not (reporting if finding.hazard == "silent" else census.by_role.get(finding.environment)):
         return f"no node of {finding.environment} reports"
     return None
 
@@ -189,12 +190,15 @@ def _uncleared(
 
 def _count_peers(trail: Trail, finding: Finding, census: Census) -> int:
     """Nodes that a difference would show against: in other groups, unless it is a matter of a few nodes."""
-    return sum(
-        all(_has_read(node, section) for section in trail.sections)
+    peers = (
+        node
         for role, nodes in census.by_role.get(finding.environment, {}).items()
         if (_is_few(finding) or role.group not in finding.groups) and any(map(role.is_like, trail.roles))
         for node in nodes
+        if all(_has_read(node, section) for section in trail.sections)
     )
+    enough = PEERS_OF_AN_OUTLIER if _is_few(finding) else 1
+    return len(list(islice(peers, enough)))
 
 
 def _is_few(finding: Finding) -> bool:

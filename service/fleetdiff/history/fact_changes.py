@@ -10,11 +10,9 @@ from fleetdiff.facts.extract import template_facts
 from fleetdiff.facts.identity import expand
 from fleetdiff.facts.node import Node, Template
 from fleetdiff.history.models import FactChange, ValueCount
+from fleetdiff.history.routine import Values, why_routine
 
 MOST_VALUES = 5
-_ENOUGH_TO_LOOK_UNIQUE = 3
-
-Values = Counter[str | None]
 
 
 @dataclass
@@ -38,14 +36,16 @@ def changed_facts(groups: Mapping[str, tuple[list[Node], list[Node]]], config: C
                 tally.in_place += in_place
     changes = [
         FactChange(
-            key=key, before=_listed(t.before), after=_listed(t.after), groups=t.groups, changed_in_place=t.in_place
+            key=key,
+            before=_listed(tally.before),
+            after=_listed(tally.after),
+            groups=tally.groups,
+            changed_in_place=tally.in_place,
+            reason=why_routine(key, tally.before, tally.after, tally.in_place, config),
         )
-        for key, t in tallies.items()
-        if not config.ignores(key)
+        for key, tally in tallies.items()
     ]
-    return sorted(
-        changes, key=lambda change: (not change.changed_in_place, change.key.startswith("packages."), change.key)
-    )
+    return sorted(changes, key=lambda each: (not each.changed_in_place, each.key.startswith("packages."), each.key))
 
 
 def on_one_node(before: Node, after: Node, config: Config) -> list[FactChange]:
@@ -94,7 +94,7 @@ def _section_changes(
     for key in old_values.keys() | new_values.keys():
         old = old_values[key] + Counter({common.get(key): len(before) - old_values[key].total()})
         new = new_values[key] + Counter({common.get(key): len(after) - new_values[key].total()})
-        if in_place[key] or (old.keys() != new.keys() and not _is_each_nodes_own(old, new)):
+        if in_place[key] or old.keys() != new.keys():
             yield key, old, new, in_place[key]
 
 
@@ -108,12 +108,6 @@ def _departing(templates: Counter[Template], departures: Mapping[Template, dict[
         for key, value in departures[template].items():
             values[key][value] += count
     return values
-
-
-def _is_each_nodes_own(old: Values, new: Values) -> bool:
-    """A certificate or a token: a new node brings a new one, and that is no change."""
-    unshared = all(count == 1 for values in (old, new) for count in values.values())
-    return unshared and len(old.keys() | new.keys()) >= _ENOUGH_TO_LOOK_UNIQUE
 
 
 def _listed(values: Values) -> list[ValueCount]:

@@ -132,6 +132,7 @@ class FactChange(BaseModel):
     after: list[ValueCount]
     groups: list[str]
     changed_in_place: int = Field(description="Nodes on which it changed; 0 if it came or went with nodes.")
+    reason: str | None = Field(default=None, description="Why it is set aside, as a reason code; null if it is not.")
 
 
 class NodeList(BaseModel):
@@ -151,6 +152,7 @@ class Changes(BaseModel):
     node: str | None = None
     facts: list[FactChange] = Field(description="Labels too, as `labels.NAME`.")
     more_facts: int = Field(default=0, description="Changed facts beyond the limit.")
+    set_aside: list[FactChange] = Field(default=[], description="Changes that any healthy fleet has.")
     joined: NodeList
     left: NodeList
     rebooted: NodeList

@@ -132,7 +132,7 @@ def _stalls(samples: Iterable[Sample]) -> Iterable[Moment]:
 def _changes(context: Context, node_id: str, since: datetime, until: datetime) -> Iterator[Moment]:
     for change in changes_between(context.db, since, until, node_ids=[node_id]):
         if change.before and is_collected(change.after):
-            keys = [fact.key for fact in on_one_node(change.before, change.after, context.config)]
+            keys = [fact.key for fact in on_one_node(change.before, change.after, context.config) if not fact.reason]
             more = f" and {len(keys) - 3} more" if len(keys) > 3 else ""
             if keys:
                 yield Moment(at=change.at, kind="change", text=f"Changed: {', '.join(keys[:3])}{more}")

@@ -50,7 +50,6 @@ class Draft:
             spec,
             now=now,
             previous_at=previous_at,
-            reporting={e.name: {g.name for g in e.groups if g.nodes} for e in (report.environments if report else [])},
         )
 
     def digest(self, trigger: Trigger, note: str = "") -> Digest:
@@ -142,7 +141,8 @@ class Draft:
             text = f"Closed without a fix, as it can no longer be checked: {life.finding.title}"
             yield Gap(environment=life.environment, text=text, finding_id=life.id, url=self._url(life))
         for life in self.telling.gaps:
-            yield Gap(environment=life.environment, text=life.finding.title, finding_id=life.id, url=self._url(life))
+            text = life.finding.title if life.present else life.unverified or life.finding.title
+            yield Gap(environment=life.environment, text=text, finding_id=life.id, url=self._url(life))
 
     def _compare(self, environment: Environment) -> str:
         return f"{site_url(self._context)}/environments/compare?environment={quote(environment.name, safe='')}"

@@ -4,7 +4,7 @@ A finding and those folded under it make one story. It opens once, and resolves 
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -58,9 +58,8 @@ def sort_out(
     *,
     now: datetime,
     previous_at: datetime,
-    reporting: Mapping[str, Collection[str]],
 ) -> Telling:
-    """`lives` holds the open ones, the told ones and those closed since `previous_at`; `reporting`, live groups."""
+    """`lives` holds the open ones, the told ones and those closed since `previous_at`."""
     telling = Telling(told_if_quiet=dict(told), told_if_sent=dict(told))
     for head_id, family in _families(lives).items():
         head = lives[head_id]
@@ -72,7 +71,7 @@ def sort_out(
             telling.expiring.append(head)
         if not known and (waiver or not (head.present or head.unverified)):
             continue
-        if not known and not _matters(head, spec, reporting):
+        if not known and not _matters(head, spec):
             if head.finding.kind == "coverage":
                 telling.gaps.append(head)
             continue
@@ -110,16 +109,13 @@ def _families(lives: Mapping[str, FindingLife]) -> dict[str, list[FindingLife]]:
     return families
 
 
-def _matters(life: FindingLife, spec: ScheduleSpec, reporting: Mapping[str, Collection[str]]) -> bool:
+def _matters(life: FindingLife, spec: ScheduleSpec) -> bool:
     finding = life.finding
-    if not finding.is_alarm(spec.min_severity):
-        return False
-    if finding.kind != "coverage":
-        return True
-    # However many nodes autoscaling or the spot market takes away, it is news only if a whole group goes dark.
-    if finding.hazard == "stale" and all(group in reporting.get(life.environment, ()) for group in finding.groups):
-        return False
-    return finding.is_alarm() and life.last_seen_at - life.opened_at >= COVERAGE_SETTLES
+    if finding.kind == "coverage" and not (
+        finding.is_alarm() and life.last_seen_at - life.opened_at >= COVERAGE_SETTLES
+    ):
+        return False  # Autoscaling and the spot market leave small gaps all day.
+    return finding.is_alarm(spec.min_severity)
 
 
 def _news(head: FindingLife, known: list[Told]) -> News | None:

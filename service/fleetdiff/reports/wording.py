@@ -35,8 +35,9 @@ def tally(digest: Digest) -> str:
     if digest.trigger == "test":
         return "Test message"
     critical = sum(entry.finding.severity == "critical" for entry in digest.new)
+    how_bad = " critical" if critical == len(digest.new) else f" ({critical} critical)" if critical else ""
     parts = [
-        f"{len(digest.new)} new" + (f" ({critical} critical)" if critical else "") if digest.new else "",
+        f"{len(digest.new)} new{how_bad}" if digest.new else "",
         f"{len(digest.still_open)} still open" if digest.still_open else "",
         f"{len(digest.resolved)} resolved" if digest.resolved else "",
     ]
@@ -49,7 +50,7 @@ def subject(digest: Digest) -> str:
     lead = next(iter([*digest.new, *digest.resolved]), None)
     if lead is None:
         return tally(digest)
-    fixed = "Fixed in " if not digest.new and digest.still_open else ""
+    fixed = "" if digest.new else "Resolved in "
     return line(f"{tally(digest)}. {fixed}{lead.finding.environment}: {lead.finding.title}", 180)
 
 
@@ -62,7 +63,8 @@ def age(entry: Entry, digest: Digest) -> str:
         return f"waiver ends in {duration(entry.waiver.expires_at - digest.created_at)}"
     if entry.closed_at:
         return f"was open for {duration(entry.closed_at - entry.opened_at)}"
-    return f"open for {duration(digest.created_at - entry.opened_at)}"
+    span = digest.created_at - entry.opened_at
+    return f"open for {duration(span)}" if span >= timedelta(minutes=2) else "just found"
 
 
 def where(entry: Entry) -> str:

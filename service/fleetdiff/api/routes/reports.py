@@ -28,7 +28,7 @@ def list_reports(
 
 
 @router.get("/reports/{report_id}", summary="Describe a kept report", responses=errors(404))
-def get_report(context: Ctx, _: Reader, report_id: ReportId) -> KeptReport:
+def get_kept_report(context: Ctx, _: Reader, report_id: ReportId) -> KeptReport:
     """Why and when it was made, and how its deliveries stand."""
     return archive.get_report(context, report_id)
 
