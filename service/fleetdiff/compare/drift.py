@@ -23,7 +23,7 @@ _SAYS_LITTLE = {
     1: re.compile(r"kernel\.release"),
     2: re.compile(r"(packages|binaries|kernel\.modules)\..*|files\..*#sha256|units\..*\.(FragmentPath|DropInPaths)"),
     3: re.compile(
-        r"image\..*|bootstrap\.(order|message)|kernel\.cmdline\.(BOOT_IMAGE|root)|sysctl\.kernel\.(osrelease|version)"
+        r"image\..*|kernel\.cmdline\.(BOOT_IMAGE|root)|sysctl\.kernel\.(osrelease|version)"
         r"|files\..*[/-]release\b.*"
     ),
 }
@@ -114,7 +114,17 @@ def _telling_effects(story: Story) -> list[Effect]:
         bulk = next((rank for rank, pattern in _SAYS_LITTLE.items() if pattern.fullmatch(key.text)), 0)
         return effect.difference.weak, bulk, nearness(key), cause_rank(key), key.text
 
-    return sorted(effects.values(), key=order)
+    return sorted((effect for effect in effects.values() if not _is_an_echo(effect, story.cause.lead)), key=order)
+
+
+def _is_an_echo(effect: Effect, lead: Difference) -> bool:
+    """A line of user data that only passes the differing value on. The variable that holds it is worth showing."""
+    key, value = effect.difference.key, effect.difference.odd_value or ""
+    if not (key.is_user_data and effect.source) or (key.text.startswith("bootstrap.var.") and value == lead.odd_value):
+        return False
+    return key.text in ("bootstrap.order", "bootstrap.message") or (
+        len(lead.odd_value or "") > 8 and (lead.odd_value or "") in value
+    )
 
 
 def _title(story: Story, population: Population) -> str:
@@ -136,6 +146,7 @@ def _title_with(story: Story, population: Population, room: int, named: int) -> 
     nodes = NOBODY.union(*(part.cause.lead.odd for part in alike))
     subject = who(nodes, population, story.main.adjective)
     title = f"{subject} {clause(lead, population, plural=subject.plural, room=room)}"
+    title += _contents(story, room, named)
     if rest := story.odd - nodes:
         other = next(part.cause.lead for part in story.told if part not in alike)
         several = len({part.cause.lead.odd_class for part in story.told}) > 2
@@ -150,6 +161,21 @@ def _title_with(story: Story, population: Population, room: int, named: int) -> 
     if unnamed := [name_in_words(each.key) for each in companions[named - 1 :]]:
         also.append(f"differ{'s' * (not subject.plural)} in {listed(unnamed, 2)}")
     return f"{title}; also {'; '.join(also)}" if also else title
+
+
+def _contents(story: Story, room: int, named: int) -> str:
+    """What a file that only one side has says."""
+    key = story.cause.lead.key
+    inside = [each.difference for each in _telling_effects(story) if each.difference.key.presence == key.text]
+    settings = [
+        cut(
+            f"{'' if each.key.leaf.startswith('line.') else f'{each.key.leaf} = '}{each.odd_value or each.usual_value}",
+            room,
+        )
+        for each in inside
+        if key.section == "files" and each.key.leaf
+    ]
+    return f" (it sets {listed(settings, max(2, named))})" if settings else ""
 
 
 def _changes_with_the_image(story: Story, named: int) -> str:
@@ -188,8 +214,15 @@ def _lines_of_user_data(lead: Difference) -> list[Evidence]:
     name, evidence = lead.key.text.removeprefix("bootstrap."), []
     for batch in (lead.odd_batch, lead.usual_batch):
         user_data = user_data_of(content_of(batch.template))
-        keys = (*user_data.uses.get(name, ()), name) if user_data else ()
-        lines = dict.fromkeys(user_data.sources[key] for key in keys if user_data and key in user_data.sources)
-        if lines:
+        if user_data is None:
+            continue
+        variables = user_data.uses.get(name, ())
+        # The step that fails is often another that uses the same variable.
+        users = [
+            key for key, used in user_data.uses.items() if key != "message" and set(used) & {name, *variables[-1:]}
+        ]
+        if lines := dict.fromkeys(
+            user_data.sources[key] for key in (*variables, name, *users[:6]) if key in user_data.sources
+        ):
             evidence.append(Evidence(title="User data", group=batch.cohort.group, text="\n".join(lines)[:4000]))
     return evidence

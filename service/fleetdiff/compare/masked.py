@@ -17,6 +17,7 @@ from fleetdiff.compare.wording import name_in_words
 from fleetdiff.facts.keys import UNIT_STATE, escaped, parse_key
 
 _MOST = 0.9
+_REBOOT = "the user data runs only on the first boot"
 
 
 @dataclass
@@ -72,10 +73,7 @@ def masked_draft(held: Held, findings: list[Draft], population: Population) -> D
             f"First disable {unit} everywhere: mask it in the image, or at the top of the user data.",
             f"Only then fix {fix}.",
             *(
-                [
-                    "Until then, do not reboot these nodes: the user data runs only on the first boot, "
-                    f"so a reboot starts {unit} too."
-                ]
+                [f"Until then, do not reboot these nodes: {_REBOOT}, so a reboot starts {unit} too."]
                 if by_bootstrap
                 else []
             ),

@@ -1,6 +1,8 @@
 """What a key or a value says about itself: an opaque id, a version, a time, a number."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
 
@@ -10,6 +12,7 @@ ID = "⟦id⟧"
 TIME = "⟦time⟧"
 
 _LONGEST_READ = 20_000
+_MOST_OUTLINES = 30
 _HEX = r"(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]"
 _OPAQUE = re.compile(
     r"<redacted(?::\w+)?>"
@@ -93,6 +96,30 @@ def without_ids(text: str) -> str:
     text = _GENERATED_HOST.sub(ID, _PEM.sub(ID, text))
     text = _OPAQUE.sub(ID, _BLOB.sub(lambda match: ID if _looks_random(match[0]) else match[0], text))
     return re.sub(rf"{ID}(?:[\s+/=_-]*{ID})+", ID, text)
+
+
+def outlines(texts: Iterable[str]) -> dict[str, str]:
+    """Each text without its ids. One id in fifty looks like a number or a word, and is known by its neighbours."""
+    found = {text: without_ids(text) for text in texts}
+    lengths: dict[str, set[int]] = {}
+    for text, outline in found.items():
+        lengths.setdefault(outline, set()).add(len(text))
+    counts = Counter(found.values())
+    usual = sorted((each for each in counts if ID in each and len(each) < 1000), key=lambda each: (-counts[each], each))
+    for outline in usual[:_MOST_OUTLINES]:
+        pieces = outline.split(ID)
+        if len(pieces) > 4 or outline not in found.values():
+            continue
+        pattern = re.compile(r"[A-Za-z0-9+/=]+".join(map(re.escape, pieces)))
+        for text, own in found.items():
+            if (
+                own != outline
+                and counts[own] <= counts[outline]
+                and len(text) in lengths[outline]
+                and pattern.fullmatch(text)
+            ):
+                found[text] = outline
+    return found
 
 
 def without_times(key: Key, text: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from fleetdiff.compare.expected.placeholders import with_placeholders
 from fleetdiff.compare.population import Batch
-from fleetdiff.compare.shapes import without_ids
+from fleetdiff.compare.shapes import outlines
 from fleetdiff.facts.extract import template_facts
 
 Column = dict[Batch, str | None]  # one fact's value in each batch; None where it is absent
@@ -66,14 +66,14 @@ class SectionTable:
 
     def _keys_that_name_their_holder(self) -> dict[str, list[str]]:
         """`/etc/use1a.conf` here and `/etc/use1b.conf` there are one file: `/etc/⟦zone⟧.conf`."""
-        general: dict[str, list[str]] = {}
+        placed: dict[str, str] = {}
         for key, changes in sorted(self.changes.items()):
-            if key in self.base and None not in changes.values():
-                continue
-            names = {batch.cohort.names for batch, _ in self._held(key)}
-            for hints in (False, True):
-                forms = {without_ids(with_placeholders(key, each, hints=hints)) for each in names}
-                if len(forms) == 1 and (form := forms.pop()) != key:
-                    general.setdefault(form, []).append(key)
-                    break
+            if key not in self.base or None in changes.values():
+                names = {batch.cohort.names for batch, _ in self._held(key)}
+                readings = ({with_placeholders(key, each, hints=hints) for each in names} for hints in (False, True))
+                placed[key] = next((min(forms) for forms in readings if len(forms) == 1 and key not in forms), key)
+        forms = outlines(placed.values())
+        general: dict[str, list[str]] = {}
+        for key, form in placed.items():
+            general.setdefault(forms[form], []).append(key)
         return {form: keys for form, keys in general.items() if len(keys) > 1}

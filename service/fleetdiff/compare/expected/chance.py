@@ -99,7 +99,7 @@ def _unit_by_chance(key: Key, odd: str | None, usual: str | None, clean: bool, f
     ):
         return True
     if any(value and (value in _PASSING_STATES or _PASSING_SUBSTATE.fullmatch(value)) for value in (odd, usual)):
-        return not clean or not enabled
+        return not (clean and enabled and "activating" in (odd, usual))
     if enabled:
         return False
     return "exited" in values("SubState") or not (clean or (few and usual == "active"))

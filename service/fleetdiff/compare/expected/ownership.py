@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from fleetdiff.compare.expected.case import (
     OWN,
@@ -17,7 +17,7 @@ from fleetdiff.compare.expected.case import (
 )
 from fleetdiff.compare.expected.placeholders import SUBNET
 from fleetdiff.compare.population import Batch
-from fleetdiff.compare.shapes import ID, IPV4, name_of, names_a_version, names_an_id, numbers_in, without_ids, words
+from fleetdiff.compare.shapes import ID, IPV4, name_of, names_a_version, names_an_id, numbers_in, outlines, words
 
 _OWNERS: tuple[Callable[[Batch], str], ...] = (
     lambda batch: batch.cohort.names.cluster,
@@ -45,11 +45,14 @@ def each_nodes_own(case: Case, classes: Classes) -> Ruling | None:
     groups = sizes_within(classes, group_of).values()
     # Groups of one node cannot show that a value is each node's own rather than each group's.
     within_groups = sum(count for each in groups if (count := len(unique & each.keys())) > 1)
-    opaque = names_an_id(case.key) or all(ID in without_ids(value) for value in unique)
+    shapes = _outlines(value for value in counts if value is not None)
+    numbers = all(map(numbers_in, unique))
+    opaque = names_an_id(case.key) or all(ID in shapes[value] for value in unique)
     if within_groups < (2 if opaque and case.key.detail != "sha256" else 4):
         return None
-    shapes = {value: _shape(value, digits=not opaque) for value in counts if value is not None}
-    if 2 * len({shapes[value] for value in unique}) > len(unique):
+    if not opaque:
+        shapes = {value: re.sub(r"\d+", "#", shape) for value, shape in shapes.items()}
+    if numbers or 2 * len({shapes[value] for value in unique}) > len(unique):
         shapes = dict.fromkeys(shapes, "")
     never_shared = _NEVER_SHARED.search(case.key.text)
     copied = {
@@ -58,7 +61,7 @@ def each_nodes_own(case: Case, classes: Classes) -> Ruling | None:
         for value, count in each.items()
         if counts[value] > 1 and (never_shared or (count > 2 and 2 * count > each.total()))
     }
-    reason = "measure" if all(map(numbers_in, unique)) else "own_value"
+    reason = "measure" if numbers else "own_value"
     return Ruling(reason, mapped(classes, lambda value: value if value in copied else OWN + shapes[value]))
 
 
@@ -79,7 +82,7 @@ def each_groups_own(case: Case, classes: Classes) -> Ruling | None:
 
 def _shapes(case: Case, values: set[str]) -> tuple[dict[str, str], int]:
     """Each value less its opaque parts, and how many owners it takes to believe that each has its own."""
-    shapes = {value: _IN_SUBNET.sub(ID, without_ids(value)) for value in values}
+    shapes = _outlines(values)
     if len(set(shapes.values())) < len(values) and len(set(shapes.values())) <= 2:
         return shapes, 2
     locations = any("://" in value or value.startswith("/") for value in values)
@@ -127,6 +130,5 @@ def _strays(classes: Classes) -> int:
     return sum(count for value, count in sizes(classes).items() if not (value or "").startswith(OWN))
 
 
-def _shape(value: str, *, digits: bool) -> str:
-    shape = _IN_SUBNET.sub(ID, without_ids(value))
-    return re.sub(r"\d+", "#", shape) if digits else shape
+def _outlines(values: Iterable[str]) -> dict[str, str]:
+    return {value: _IN_SUBNET.sub(ID, outline) for value, outline in outlines(values).items()}

@@ -58,10 +58,10 @@ def _readings(case: Case, classes: Classes) -> Iterator[Classes]:
             for batch, value in start.items()
         }
 
-    yield read(own)
-    yield read(own, spared=_NAMED_BY_USERS)
     common = _spellings_in_every_value(own)
     yield read(own, spared=common)
+    yield read(own)
+    yield read(own, spared=_NAMED_BY_USERS)
     yield read(own, spared=common, hints=True)
     if any(value and IPV4.search(value) for value in set(own.values())):
         relative = {

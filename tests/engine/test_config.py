@@ -1,0 +1,94 @@
+import pytest
+
+from fleetdiff.files import InputError
+from fleetdiff.loading import load_config
+from tests.support.fleets import alarms, fleet, ids, only_alarm, put, reason_set_aside, zone
+
+SAMPLE = 'ignore = ["packages.*"]\n\n[thresholds]\nstale_after = "90m"\n\n[[waiver]]\nreason = "café"\n'
+
+
+def rule(**fields):
+    return {"hazard": [{"name": "mine", "message": "look here", **fields}]}
+
+
+def test_ignore_sets_a_fact_aside_and_watch_wins_over_it():
+    snapshots = fleet(2)
+    put(zone(snapshots, "a"), "packages", "curl", ["9.9"])
+    assert reason_set_aside(snapshots, "packages.curl", ignore=["packages.*"]) == "ignored"
+    assert only_alarm(snapshots, ignore=["packages.*"], watch=["packages.curl"]).facts[0].key == "packages.curl"
+
+
+@pytest.mark.parametrize(
+    ("path", "key"),
+    [(("kernel", "modules", "nfsv4"), "kernel.modules.nfsv4"), (("sysctl", "fs.aio-nr"), "sysctl.fs.aio-nr")],
+)
+def test_watch_makes_a_finding_of_what_would_be_set_aside(path, key):
+    snapshots = fleet(3)
+    put(snapshots, *path, "1")
+    put(zone(snapshots, "a"), *path, None if "modules" in path else "2")
+    assert alarms(snapshots) == []
+    assert only_alarm(snapshots, watch=[key]).nodes == ids(zone(snapshots, "a"))
+
+
+def test_thresholds_move_a_hazard_either_way():
+    snapshots = fleet(2)
+    put(snapshots[:1], "counters", "ena.resets", 5)
+    assert only_alarm(snapshots).hazard == "nic_resets"
+    assert alarms(snapshots, thresholds={"nic_resets": 6}) == []
+
+
+def test_foreign_units_adds_to_the_units_that_do_not_belong():
+    assert only_alarm(fleet(2), foreign_units=["rpcbind.service"]).unit == "rpcbind.service"
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        {"key": "counters.oom_kills", "above": 100},
+        {"key": "counters.oom_*", "above": 10, "per_day": True},
+        {"key": "kernel.settings.clocksource", "equals": "xen"},
+        {"key": "kernel.settings.clocksource", "not_equals": "tsc"},
+        {"key": "packages.cu?l", "matches": "^9"},
+        {"key": "sysctl.net.core.somaxconn", "below": 1024},
+        {"key": "units.chrony.service", "absent": True},
+    ],
+)
+def test_a_users_rule_is_a_hazard_even_where_every_node_has_it(condition):
+    snapshots = fleet(2)
+    assert alarms(snapshots, **rule(**condition)) == []
+    put(snapshots, "counters", "oom_kills", 500)
+    put(snapshots, "kernel", "settings", "clocksource", "xen")
+    put(snapshots, "packages", "curl", ["9.9"])
+    put(snapshots, "sysctl", "net.core.somaxconn", "128")
+    put(snapshots, "units", "chrony.service", None)
+    finding = only_alarm(snapshots, **rule(**condition, where={"zone": "*b"}))
+    assert (finding.hazard, finding.nodes) == ("rule:mine", ids(zone(snapshots, "b")))
+    assert finding.title.startswith("look here")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_the_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
+    path = tmp_path / "fleetdiff.toml"
+    path.write_bytes(SAMPLE.replace("\n", "\r\n").encode(encoding))
+    config = load_config(path)
+    assert (config.ignore, config.thresholds.stale_after.total_seconds()) == (("packages.*",), 5400)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("ignore = [", "not valid TOML"),
+        ('ignor = ["x"]', "ignor: no such setting here; did you mean ignore?"),
+        ("[thresholds]\nstale_after = 60", "thresholds.stale_after: 60 is not a duration"),
+        ('[thresholds]\nstale_after = "2d"', "retire_after must not be shorter"),
+        ('[[hazard]]\nname = "x"\nkey = "k"\nmessage = "m"', "hazard #1: needs a condition"),
+        ('[[hazard]]\nname = "x"\nkey = "k"\nmessage = "m"\nmatches = "("', "not a regular expression"),
+        ('[hazard]\nname = "x"', "double brackets"),
+    ],
+)
+def test_a_mistake_names_the_file_the_setting_and_the_cause(tmp_path, text, message):
+    path = tmp_path / "fleetdiff.toml"
+    path.write_text(text)
+    with pytest.raises(InputError) as error:
+        load_config(path)
+    assert str(error.value).startswith(str(path)) and message in str(error.value)
