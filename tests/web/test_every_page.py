@@ -97,7 +97,7 @@ def test_markup_and_template_syntax_stay_text_on_every_page(client, context, clo
 
 def test_in_the_demo_every_page_says_that_it_is_simulated(client, context, nodes):
     assert "simulated" not in read(client, "/").text
-    context.settings.demo = True
+    context.settings.demo, client.base_url = True, "http://127.0.0.1"
     replies = crawl(client, "/sign-in", "/findings/none")
     pages = {address: reply for address, reply in replies.items() if "content-disposition" not in reply.headers}
     assert [address for address, reply in pages.items() if "This fleet is simulated" not in reply.text] == []

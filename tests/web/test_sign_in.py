@@ -63,7 +63,7 @@ def test_a_reader_is_offered_no_change_and_is_refused_one(visitor, sign_in, alar
     sign_in("read")
     address = f"/findings/{alarms['drift'].id}"
     page = read(visitor, address)
-    assert "Waive" not in page.text
+    assert "Waive this finding" not in page.text
     form = {"csrf": page.csrf, "reason": "no", "expires_at": "2026-04-01"}
     assert visitor.post(f"{address}/waive", data=form).status_code == 403
     assert "Not allowed" in read(visitor, "/tokens", 403).text

@@ -59,6 +59,11 @@ def breakable(key: str) -> Markup:
     return Markup("<wbr>").join(re.split(r"(?<=[/:])|(?=\.)", clip(key, 400))) if len(key) > 26 else escape(key)
 
 
+def at_slashes(text: str) -> Markup:
+    """A piece of a value, which may wrap after a slash."""
+    return Markup("/<wbr>").join(text.split("/")) if len(text) <= 400 else escape(text)
+
+
 def with_code(text: str) -> Markup:
     """Words between backticks in monospace."""
     parts = re.split(r"`([^`]+)`", text)

@@ -46,6 +46,7 @@ templates = jinja2.Environment(
 templates.globals.update(url=url, finding_url=finding_url, static=static)
 templates.tests.update(holds=operator.contains)
 templates.filters.update(
+    at_slashes=formatting.at_slashes,
     breakable=formatting.breakable,
     clip=formatting.clip,
     counted=formatting.counted,

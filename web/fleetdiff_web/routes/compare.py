@@ -1,7 +1,10 @@
 """Compare: an environment's groups side by side."""
 
+from collections import Counter
+
 from starlette.responses import Response
 
+from fleetdiff.compare.report import Finding
 from fleetdiff_web.formatting import short_names
 from fleetdiff_web.pages import Pages
 from fleetdiff_web.rendering import url
@@ -13,7 +16,6 @@ from fleetdiff_web.visit import Visit
 
 pages = Pages()
 
-MOST_COLUMNS = 24
 MOST_CHOICES = 200
 
 
@@ -27,25 +29,33 @@ def show(visit: Visit) -> Response:
     chosen = visit.request.query_params.getlist("group")
     reporting = [group for group in scene.environment.groups if group.nodes or group.templates]
     groups = [group for group in reporting if group.name in chosen] or reporting
-    if len(groups) > MOST_COLUMNS:
+    if len(groups) > compare.MOST_COLUMNS:
         # The groups that findings name are the ones worth a column.
         named = {name for finding in scene.findings if len(finding.groups) < len(groups) for name in finding.groups}
-        groups = sorted(groups, key=lambda group: group.name not in named)[:MOST_COLUMNS]
+        groups = sorted(groups, key=lambda group: group.name not in named)[: compare.MOST_COLUMNS]
     columns = compare.columns_of(groups)
 
     rows = compare.matching(scene.comparison, visit.query("q"), visit.query("section"))
     if only:
         rows = [row for row in rows if row.finding_id == only]
-    is_filtered = bool(only or visit.query("q").strip() or visit.query("section"))
+    reasons = Counter(row.reason for row in rows if row.reason)
+    if reason := visit.query("reason") if kind == "set_aside" else "":
+        rows = [row for row in rows if row.reason in (None, reason)]
+    is_filtered = bool(only or reason or visit.query("q").strip() or visit.query("section"))
 
     def draw(placed: compare.Placed) -> Line:
         row = placed.row
         href = url("/environments/fact", environment=scene.environment.name, key=row.key, at=scene.at)
-        cells = cells_of(columns, compare.sides_of(row, groups), None if row.status == "differs" else unmarked)
-        why = row.explanation if row.status == "set_aside" else ""
+        cells = cells_of(columns, compare.sides_of(row, groups, scene.comparison), odd_ones(placed))
+        why = "counted on a sample" if row.sampled else ""
         return Line(row.key, cells, href, why, placed.heading, hidden_after=placed.hidden_after)
 
-    unmarked = [False] * len(groups)
+    def odd_ones(placed: compare.Placed) -> list[bool] | None:
+        if placed.row.status != "differs":
+            return [False] * len(groups)
+        has_it = [isinstance(placed.heading, Finding) and group.name in placed.heading.groups for group in groups]
+        return has_it if any(has_it) and not all(has_it) else None
+
     placed = compare.arranged(rows, kind, scene.findings, whole=is_filtered or kind == "all")
     labels = compare.labels(plain.comparison)
     with_rows = {row.finding_id for row in compare.differing_rows(scene.comparison)}
@@ -58,6 +68,7 @@ def show(visit: Visit) -> Response:
         tally=compare.tally(rows),
         is_filtered=is_filtered,
         without_rows=[each for each in scene.findings if each.id not in with_rows],
+        reasons=[(code, f"{code.replace('_', ' ')} ({count:,})") for code, count in sorted(reasons.items())],
         sections=compare.sections(scene.comparison),
         pools=labels.get("pool", [])[:MOST_CHOICES],
         labels=[name for name, values in labels.items() if len(values) > 1 or name == by],

@@ -8,7 +8,9 @@ from fleetdiff.history import origin
 from fleetdiff_web.formatting import short_names
 from fleetdiff_web.pages import Pages
 from fleetdiff_web.scene import Scene
-from fleetdiff_web.views.compare import rows_by_key
+from fleetdiff_web.views.compare import MOST_COLUMNS, columns_of, rows_by_key, sides_of
+from fleetdiff_web.views.grid import Line, cells_of
+from fleetdiff_web.views.measures import measure_names
 from fleetdiff_web.views.memo import recall
 from fleetdiff_web.views.nodes import spread_of
 from fleetdiff_web.views.paging import page_within
@@ -32,6 +34,10 @@ def show(visit: Visit) -> Response:
         lambda holders: (holders, show_value(holders.value, every)),
         lambda drawn: 4000 + 3 * sum(len(text) for text, _ in drawn[1].pieces),
     )
+    # What moves is in no template, so all that is known of it is the comparison's own row.
+    is_moving = row.sampled or every in ([], [None])
+    groups = [group for group in scene.environment.groups if group.nodes or group.templates][:MOST_COLUMNS]
+    columns = columns_of(groups)
     first = None
     if row.status == "differs" and len(every) > 1:
         first = recall(scene.comparison, ("origin", key), lambda: origin.of_value(visit.context, name, key, every[-1]))
@@ -42,6 +48,9 @@ def show(visit: Visit) -> Response:
         spread=spread,
         page=page,
         first=first,
+        columns=columns,
+        line=Line(key, cells_of(columns, sides_of(row, groups, scene.comparison))) if is_moving else None,
+        is_measure=is_moving and key in measure_names(scene.comparison),
         finding=next((each for each in unfolded(scene.findings) if each.id == row.finding_id), None),
         names=short_names(scene.comparison.groups),
     )

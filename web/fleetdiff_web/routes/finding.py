@@ -16,7 +16,7 @@ from fleetdiff_web.pages import Pages
 from fleetdiff_web.rendering import finding_url, url
 from fleetdiff_web.scene import evaluation_for
 from fleetdiff_web.views import measures, story
-from fleetdiff_web.views.compare import rows_by_key
+from fleetdiff_web.views.compare import differing_rows
 from fleetdiff_web.visit import Visit, redirect
 
 pages = Pages()
@@ -41,7 +41,7 @@ def show(visit: Visit) -> Response:
 
     is_present = finding_id in every
     comparison = evaluation.comparisons.get(finding.environment) if is_present else None
-    compared = rows_by_key(comparison) if comparison else {}
+    compared = {row.key for row in differing_rows(comparison)} if comparison else set()
 
     def link_to(key: str) -> str:
         return url("/environments/fact", environment=finding.environment, key=key, at=at) if key in compared else ""
@@ -61,6 +61,7 @@ def show(visit: Visit) -> Response:
         related=[every[other] for other in finding.related if other in every],
         groups=list(short_names(finding.groups).values()),
         story=story.tell(finding, link_to, visit.whole_number("start")),
+        evidence=story.evidence(finding),
         chart=measures.against_uptime(comparison, measures.DYING) if comparison and leaks else None,
         progress=measures.progress(finding, comparison) if comparison and finding.kind == "rollout" else [],
         markdown=f"{finding_markdown(finding).rstrip()}\n\n<{visit.public_url}{finding_url(finding.id, at)}>\n",

@@ -57,7 +57,8 @@ def show(visit: Visit) -> Response:
     columns = [Column("This node"), *compare.columns_of(groups)]
 
     def draw(row: Row) -> Line:
-        sides = [Side([(real_value(node, row.key), 0)]), *compare.sides_of(row, groups)]
+        assert comparison
+        sides = [Side([(real_value(node, row.key), 0)]), *compare.sides_of(row, groups, comparison)]
         href = url("/environments/fact", environment=placement.environment, key=row.key, at=at)
         return Line(row.key, cells_of(columns, sides, [True] + [False] * len(groups)), href)
 

@@ -1,7 +1,10 @@
 """The form that tries a change before it is deployed."""
 
+from collections.abc import Sequence
+
 from starlette.responses import Response
 
+from fleetdiff.compare.report import Finding
 from fleetdiff.fleet.checks import run_check
 from fleetdiff.fleet.errors import Invalid
 from fleetdiff.fleet.evaluation import current
@@ -10,7 +13,7 @@ from fleetdiff_web.pages import Pages
 from fleetdiff_web.views.compare import labels
 from fleetdiff_web.views.grid import Column, Line, Side, cells_of, weight
 from fleetdiff_web.views.paging import page_within
-from fleetdiff_web.views.story import tell
+from fleetdiff_web.views.story import Story, tell
 from fleetdiff_web.visit import Visit
 
 pages = Pages()
@@ -31,10 +34,16 @@ def show(visit: Visit, result: CheckResult | None = None) -> Response:
         zones=sorted({zone for each in known for zone in each.get("zone", ())})[:200],
         pools=sorted({pool for each in known for pool in each.get("pool", ())})[:200],
         result=result,
-        stories=[(finding, tell(finding)) for finding in result.findings[:MOST_FINDINGS]] if result else [],
+        stories=[(each, _told(each, changes)) for each in result.findings[:MOST_FINDINGS]] if result else [],
         columns=COLUMNS,
         changes=page_within(changes, 0, _line, weight, 60_000),
     )
+
+
+def _told(finding: Finding, changes: Sequence[Change]) -> Story:
+    """Without the facts that the proposal changes, which have a table of their own."""
+    changed = {change.key for change in changes}
+    return tell(finding.model_copy(update={"chain": [], "facts": [f for f in finding.facts if f.key not in changed]}))
 
 
 def _line(change: Change) -> Line:

@@ -13,7 +13,7 @@ from fleetdiff.fleet.errors import Invalid, NotFound
 from fleetdiff.snapshot import SnapshotError, gunzip, parse_snapshot
 from fleetdiff_web.pages import Pages
 from fleetdiff_web.rendering import url
-from fleetdiff_web.scene import node_at
+from fleetdiff_web.scene import evaluation_for, node_at
 from fleetdiff_web.views import pair
 from fleetdiff_web.views.grid import Column, Line, weight
 from fleetdiff_web.views.paging import MOST_BYTES, Page, page_within
@@ -39,7 +39,9 @@ def show(visit: Visit) -> Response:
     ]
     texts = [pair.texts_of(node) for node in (left, right)]
     words = visit.query("q").casefold().split()
-    lists = {kind: [each for each in own if _holds(each, words)] for kind, own in pair.node_pairs(left, right).items()}
+    comparison = evaluation_for(visit).comparisons.get(place(left.labels, visit.context.config).environment)
+    every = pair.node_pairs(left, right, pair.expected_between(left, right, comparison) if comparison else {})
+    lists = {kind: [each for each in own if _holds(each, words)] for kind, own in every.items()}
     kind = visit.choice("show", *lists)
     if name and not any(name in own for own in texts):
         raise NotFound(f"neither node sent the text of {name!r}")
@@ -76,7 +78,7 @@ def compare_uploads(visit: Visit) -> Response:
     contents = [_unzipped(name, data) for name, data in uploads]
     left, right = map(_as_node, contents)
     if left and right:
-        facts, lines = pair.node_pairs(left, right)["differences"], None
+        facts, lines = pair.node_pairs(left, right, {})["differences"], None
     else:
         one, other = (_text(name, data) for (name, _), data in zip(uploads, contents, strict=True))
         path = "/" + uploads[0][0].removesuffix(".gz")

@@ -8,10 +8,12 @@ from fleetdiff.compare.engine import Comparison, Row
 
 from fleetdiff.compare.report import Finding, Group
 from fleetdiff.gate.findings import unfolded
-from fleetdiff_web.formatting import counted, short_names
+from fleetdiff_web.formatting import counted, number, short_names
 from fleetdiff_web.views.grid import Column, Side
+from fleetdiff_web.views.measures import measure_names
 from fleetdiff_web.views.memo import remembered
 
+MOST_COLUMNS = 24
 ROWS_FOR_EACH_FINDING = 10
 STATUS = {"differences": "differs", "set_aside": "set_aside"}
 
@@ -25,7 +27,7 @@ class Placed:
 
 @remembered
 def all_rows(comparison: Comparison) -> list[Row]:
-    return list(comparison.rows("all"))
+    return comparison.rows("all")
 
 
 @remembered
@@ -35,7 +37,7 @@ def rows_by_key(comparison: Comparison) -> dict[str, Row]:
 
 @remembered
 def differing_rows(comparison: Comparison) -> list[Row]:
-    return [row for row in all_rows(comparison) if row.status == "differs"]
+    return comparison.rows("differences")
 
 
 @remembered
@@ -98,7 +100,7 @@ def arranged(rows: Sequence[Row], show: str, findings: Sequence[Finding], whole:
         placed += [Placed(row, finding, len(own) - len(kept) if row is kept[-1] else 0) for row in kept]
     placed += [Placed(row, "Other differences") for row in loose]
     aside.sort(key=lambda row: row.reason or "")
-    placed += [Placed(row, f"Set aside: {(row.reason or 'expected').replace('_', ' ')}") for row in aside]
+    placed += [Placed(row, f"Set aside: {row.explanation or row.reason}") for row in aside]
     same.sort(key=lambda row: row.section)
     return placed + [Placed(row, f"The same everywhere: {row.section}") for row in same]
 
@@ -112,7 +114,20 @@ def columns_of(groups: Sequence[Group]) -> list[Column]:
     return columns
 
 
-def sides_of(row: Row, groups: Sequence[Group]) -> list[Side]:
+@remembered
+def ranges(comparison: Comparison, measure: str) -> dict[str, Side]:
+    """Each group's lowest and highest value of a measure."""
+    sides = {}
+    for group, nodes in comparison.groups.items():
+        if values := [node.measures[measure] for node in nodes if measure in node.measures]:
+            span = " to ".join(dict.fromkeys(map(number, (min(values), max(values)))))
+            sides[group] = Side([(span, len(values))])
+    return sides
+
+
+def sides_of(row: Row, groups: Sequence[Group], comparison: Comparison) -> list[Side]:
+    if row.key in measure_names(comparison):
+        return [ranges(comparison, row.key).get(group.name, Side([(None, group.nodes)])) for group in groups]
     cells = [row.cells.get(group.name) for group in groups]
     return [
         Side(cell.values, cell.more, cell.unknown, group.nodes if cell.more else 0) if cell else Side(())

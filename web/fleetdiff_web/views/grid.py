@@ -56,11 +56,13 @@ def cells_of(columns: Sequence[Column], sides: Sequence[Side], odd: Sequence[boo
     held = [tuple(value for value, _ in side.values) for side in sides]
     every = list(dict.fromkeys(value for values in held for value in values))
     shown = {value: show(value, every) for value in every}
+    odd = odd or _departures(held)
     cells = []
-    for index, (side, is_odd) in enumerate(zip(sides, odd or _departures(held), strict=True)):
+    for index, (side, is_odd) in enumerate(zip(sides, odd, strict=True)):
         first = held.index(held[index])
         repeats = first < index and len(held[index]) == 1 and len(held[index][0] or "") > REPEATED_UP_TO
-        values = [(shown[value], count) for value, count in side.values]
+        is_usual = any(odd) and not is_odd
+        values = [(shown[value].calmed() if is_usual else shown[value], count) for value, count in side.values]
         cells.append(Cell(side, values, is_odd, columns[first].title if repeats else ""))
     return cells
 
@@ -83,4 +85,4 @@ def weight(line: Line) -> int:
 
 
 def _escaped(text: str) -> int:
-    return len(text.encode()) + 4 * sum(map(text.count, "\"'<>&"))
+    return len(text.encode()) + 5 * sum(map(text.count, "\"'<>&/"))

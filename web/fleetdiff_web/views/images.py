@@ -72,7 +72,7 @@ def _image(name: str, placed: Sequence[tuple[str, Node]], findings: Sequence[Fin
     for unit in units.values():
         if unit.failed_on and not any(trouble.verb == "Fails" for trouble in unit.troubles):
             unit.troubles.append(Trouble("Fails", unit.failed_on))
-    ordered = sorted(units.values(), key=lambda unit: (not unit.troubles, unit.name))
+    ordered = sorted(units.values(), key=lambda unit: (-sum(each.nodes for each in unit.troubles), unit.name))
     facts = section_facts(nodes[0], "image")
     details = [facts.get(f"image.{key}", "") for key in ("ami_id", "os", "architecture")]
     return Image(

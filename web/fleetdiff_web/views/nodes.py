@@ -13,11 +13,11 @@ from fleetdiff.facts.node import Node
 from fleetdiff.gate.lookup import has_read, marked_value, real_value
 from fleetdiff_web.formatting import short_names
 from fleetdiff_web.views.compare import differing_rows
-from fleetdiff_web.views.measures import DYING
+from fleetdiff_web.views.measures import DYING, measure_names
 from fleetdiff_web.views.memo import recall, remembered
 
 MOST_VALUES = 20
-NODES_FOR_EACH_VALUE = 8
+NODES_FOR_EACH_VALUE = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +98,7 @@ def departures(node: Node, comparison: Comparison) -> list[Row]:
     """The real differences on which this node does not side with most of its environment."""
     rows = []
     for row in differing_rows(comparison):
-        if not has_read(node, row.key):
+        if row.key in measure_names(comparison) or not has_read(node, row.key):
             continue
         counts: Counter[str | None] = Counter()
         for cell in row.cells.values():

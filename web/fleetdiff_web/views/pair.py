@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import zip_longest
 
+from fleetdiff.compare.engine import Comparison
 from fleetdiff.facts.extract import content_of, node_facts, section_of, stable_facts
 from fleetdiff.facts.identity import expand
 from fleetdiff.facts.node import Node
@@ -12,6 +13,7 @@ from fleetdiff.gate.lookup import has_read, section_facts
 from fleetdiff_web.views.grid import Column, Line, Side, cells_of
 
 USER_DATA = "user data"
+TELLING_REASONS = ("pool", "hardware", "ignored")
 CONTEXT_LINES = 3
 MOST_LINES_ALIGNED = 5000
 
@@ -39,13 +41,13 @@ def differing(left: Mapping[str, str], right: Mapping[str, str]) -> list[Pair]:
     return [Pair.of(key, left.get(key), right.get(key)) for key in keys]
 
 
-def node_pairs(left: Node, right: Node) -> dict[str, list[Pair]]:
-    """Their facts in three lists: `differences`, `own` (what any two nodes have their own of) and `same`."""
+def node_pairs(left: Node, right: Node, set_aside: Mapping[str, str]) -> dict[str, list[Pair]]:
+    """Their facts in three lists: `differences`, `expected` and `same`. `set_aside` gives reasons, by key."""
     nodes = (left, right)
     facts, stable = [node_facts(node) for node in nodes], [stable_facts(node) for node in nodes]
     marked = [{k: v for section in node.templates for k, v in section_facts(node, section).items()} for node in nodes]
     own_keys = {expand(key, node) for node in nodes for key in marked[0] if marked[0][key] == marked[1].get(key)}
-    pairs: dict[str, list[Pair]] = {"differences": [], "own": [], "same": []}
+    pairs: dict[str, list[Pair]] = {"differences": [], "expected": [], "same": []}
     for section in sorted({*left.templates, *right.templates, *left.unread, *right.unread}):
         read = [has_read(node, section) for node in nodes]
         if not all(read):
@@ -57,14 +59,25 @@ def node_pairs(left: Node, right: Node) -> dict[str, list[Pair]]:
         one, other = facts[0].get(key), facts[1].get(key)
         if one == other:
             kind, why = "same", ""
+        elif key in set_aside:
+            kind, why = "expected", set_aside[key]
         elif key in own_keys and (one, other) == (stable[0].get(key), stable[1].get(key)):
-            kind, why = "own", "differs only by the node's own name or address"
+            kind, why = "expected", "differs only by the node's own name or address"
         elif stable[0].get(key) == stable[1].get(key):
-            kind, why = "own", "moves, or comes and goes"
+            kind, why = "expected", "moves, or comes and goes"
         else:
             kind, why = "differences", ""
         pairs[kind].append(Pair.of(key, one, other, section_of(key), why))
     return pairs
+
+
+def expected_between(left: Node, right: Node, comparison: Comparison) -> dict[str, str]:
+    """What their environment's comparison set aside, less what would explain why two nodes behave differently."""
+    if not all(
+        any(peer.id == node.id for peers in comparison.groups.values() for peer in peers) for node in (left, right)
+    ):
+        return {}
+    return {row.key: row.explanation for row in comparison.rows("set_aside") if row.reason not in TELLING_REASONS}
 
 
 def texts_of(node: Node) -> dict[str, str]:

@@ -4,15 +4,17 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from fleetdiff.compare.report import Fact, Finding
-from fleetdiff_web.formatting import counted, short_names
+from fleetdiff.compare.report import Evidence, Fact, Finding
+from fleetdiff_web.formatting import clip, counted, short_names
 from fleetdiff_web.views.grid import Column, Line, Side, cells_of, weight
 from fleetdiff_web.views.paging import Page, page_within
+from fleetdiff_web.views.values import Shown, show
 
 GROUPS_KEPT_APART = 4
 MOST_LANES = 12
 MOST_STEPS = 12
 MOST_VALUES = 5
+LONGEST_EVIDENCE = 4000
 ROLES = {
     "cause": "The likely cause",
     "follows": "Follows from it",
@@ -35,13 +37,31 @@ class Story:
     facts: Page[Line]  # those that are not steps
 
 
-def trail(finding: Finding) -> list[str]:
-    """The keys along the chain, as far as each follows from the one before."""
+def trail(finding: Finding) -> list[tuple[str, Shown | None]]:
+    """The keys along the chain, as far as each follows from the one before, with the finding's value of each."""
     keys = [link.source for link in finding.chain[:1]]
     for link in finding.chain:
         if link.source == keys[-1] and link.to not in keys:
             keys.append(link.to)
-    return keys[:MOST_STEPS]
+    values = {fact.key: [each.value and clip(each.value, 120) for each in fact.values] for fact in finding.facts}
+    return [(key, show(values[key][0], values[key]).calmed() if values.get(key) else None) for key in keys[:MOST_STEPS]]
+
+
+def evidence(finding: Finding) -> list[tuple[Evidence, Shown]]:
+    """Texts of the same title are marked where they differ."""
+    listed = finding.evidence[:MOST_STEPS]
+    texts = [clip(each.text, LONGEST_EVIDENCE) for each in listed]
+    return [
+        (
+            each,
+            show(
+                text,
+                (other for rival, other in zip(listed, texts, strict=True) if rival.title == each.title),
+                fold=False,
+            ),
+        )
+        for each, text in zip(listed, texts, strict=True)
+    ]
 
 
 def tell(finding: Finding, link_to: Callable[[str], str] = lambda key: "", start: int = 0) -> Story:

@@ -1,7 +1,7 @@
 """One value among others: which parts differ, and which shared parts can be folded away."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from fleetdiff.render.highlight import differing_spans
@@ -25,8 +25,15 @@ class Shown:
     def is_long(self) -> bool:
         return sum(len(text) for text, style in self.pieces if style != "cut") > LONG
 
+    def calmed(self) -> "Shown":
+        """Without its marks, if they cover most of it: there is then no part to point at."""
+        marked = sum(len(text) for text, style in self.pieces if style == "mark")
+        if 2 * marked <= len(self.text or ""):
+            return self
+        return replace(self, pieces=tuple((text, "plain" if s == "mark" else s) for text, s in self.pieces))
 
-def show(value: str | None, others: Iterable[str | None] = ()) -> Shown:
+
+def show(value: str | None, others: Iterable[str | None] = (), *, fold: bool = True) -> Shown:
     if not value:
         return Shown(value)
     rivals = [other for other in dict.fromkeys(others) if other and other != value][:MOST_OTHERS]
@@ -34,7 +41,7 @@ def show(value: str | None, others: Iterable[str | None] = ()) -> Shown:
     pieces: list[tuple[str, Style]] = []
     for text, differs in spans:
         context = CONTEXT if rivals else 3 * CONTEXT
-        if differs or len(text) < 2 * context + LEAST_CUT:
+        if differs or not fold or len(text) < 2 * context + LEAST_CUT:
             pieces.append((text, "mark" if differs else "plain"))
         else:
             pieces += [(text[:context], "plain"), (text[context:-context], "cut"), (text[-context:], "plain")]

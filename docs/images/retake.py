@@ -1,0 +1,34 @@
+"""Retakes the README's pictures from the demo. Run it from the root: .venv/bin/python -m docs.images.retake"""
+
+import tempfile
+from pathlib import Path
+
+from fleetdiff.context import Context
+from fleetdiff.demo.story import load_past
+from fleetdiff.fleet.evaluation import current
+from fleetdiff.server.run import background
+from fleetdiff.settings import Settings
+from tests.support.browser import chromium, open_page
+from tests.support.pages import COMPARE, load
+from tests.support.service import Clock
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        clock = Clock()
+        context = Context(Settings(database_url=f"sqlite:///{folder}/demo.db", demo=True, jobs=False), clock=clock)
+        context.db.migrate()
+        now = clock.now
+        nodes = load_past(context, lambda time: setattr(clock, "now", time), now)
+        clock.now = now
+        load(context, (node.snapshot(now) for node in nodes))
+        masked = next(finding for finding in current(context).report.findings if finding.kind == "masked")
+        with background(context) as address, chromium() as browser:
+            for name, path, height in (("compare", COMPARE, 760), ("finding", f"/findings/{masked.id}", 1120)):
+                with open_page(browser, address, width=1280, height=height) as page:
+                    page.goto(path)
+                    page.screenshot(path=Path(__file__).with_name(f"{name}.png"))
+
+
+if __name__ == "__main__":
+    main()
