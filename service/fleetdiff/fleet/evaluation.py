@@ -17,7 +17,7 @@ from fleetdiff.facts.node import Node
 from fleetdiff.facts.split import split
 from fleetdiff.fleet.errors import NotFound
 from fleetdiff.gate.baselines import changes_since
-from fleetdiff.gate.documents import Baseline, Scope
+from fleetdiff.gate.documents import Baseline, Narrowing, Scope
 from fleetdiff.gate.findings import DIFFERENCES, ranked, unfolded
 from fleetdiff.gate.policy import Policy, apply_policy, policy_from
 from fleetdiff.gate.scope import Labels, UnknownScope, in_scope, require_known
@@ -92,7 +92,7 @@ def unjudged(
 
     def wanted(labels: Labels) -> bool:
         found = place(labels, config).environment
-        return environment in (None, found) and in_scope(Scope.model_construct(pool=pool), labels, config)
+        return environment in (None, found) and in_scope(Narrowing.model_construct(pool=pool), labels, config)
 
     chosen = None if environment is None and pool is None else wanted
     now = now or node_store.report_time(db, context.now(), config.thresholds.stale_after, labels=chosen)
@@ -196,7 +196,7 @@ def _in_background(refresh: Callable[[], object]) -> None:
 def _slot(context: Context, key: object) -> _Slot:
     with _slots_lock:
         slots: dict[object, _Slot] = context.cache.setdefault("evaluations", {})
-        slots[key] = slots.pop(key, None) or _Slot()  # the most recently used is last
+        slots[key] = slots.pop(key, _Slot())  # the most recently used is last
         if len(slots) > _MOST_KEPT:
             del slots[next(iter(slots))]
         return slots[key]

@@ -14,7 +14,7 @@ from fleetdiff.facts.identity import expand
 from fleetdiff.facts.node import Node, Template
 from fleetdiff.fleet.errors import NotFound
 from fleetdiff.fleet.evaluation import current
-from fleetdiff.gate.documents import Mention, Scope
+from fleetdiff.gate.documents import Mention, Narrowing
 from fleetdiff.gate.findings import unfolded
 from fleetdiff.gate.listings import FactValues, NodeDetail, NodeSummary
 from fleetdiff.gate.lookup import has_read, real_value
@@ -27,7 +27,8 @@ _MOST_VALUES = 100
 
 def find_nodes(
     context: Context,
-    scope: Scope,
+    environment: str | None,
+    scope: Narrowing,
     *,
     group: str | None = None,
     key: str | None = None,
@@ -37,7 +38,7 @@ def find_nodes(
 ) -> Iterator[Node]:
     """`key` and `value` are globs."""
     matching = _matcher(key or "*")
-    for comparison in current(context, scope.environment).comparisons.values():
+    for comparison in current(context, environment).comparisons.values():
         groups = by_group(comparison.stale, context.config) if stale else comparison.groups
         for name, nodes in groups.items():
             for node in nodes if group in (None, name) else ():

@@ -11,7 +11,7 @@ from fleetdiff.facts.node import Node
 from fleetdiff.gate.documents import Baseline
 from fleetdiff.gate.fields import some, spoken
 from fleetdiff.gate.findings import own_facts, short_hash, shown
-from fleetdiff.gate.lookup import has_read, marked_value
+from fleetdiff.gate.lookup import has_read, marked_value, real_value
 
 _NODES_OF_A_KIND = 12
 _SIDE = "baseline side"
@@ -71,11 +71,19 @@ def _as_change(
     if not causes:
         return None
     cause = causes[0]
-    sampled = {node_id.partition("-")[2] for node_id in drift.members}
-    changed = [node for node in today if node.id in sampled] or today
-    new_value = marked_value(changed[0], cause.key)
+    changed = [
+        node for node in today if cause.values[0].value in (marked_value(node, cause.key), real_value(node, cause.key))
+    ]
+    pools = {node.labels.get("pool") for node in changed or today}
+    new_value = marked_value((changed or today)[0], cause.key)
     sharing = {
-        name: [node.id for node in nodes if has_read(node, cause.key) and marked_value(node, cause.key) == new_value]
+        name: [
+            node.id
+            for node in nodes
+            if node.labels.get("pool") in pools
+            and has_read(node, cause.key)
+            and marked_value(node, cause.key) == new_value
+        ]
         for name, nodes in groups.items()
     }
     names = sorted(name for name, ids in sharing.items() if ids) or [baseline.group]

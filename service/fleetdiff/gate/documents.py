@@ -13,13 +13,16 @@ MAX_USER_DATA_CHARACTERS = 512 * 1024
 NOT_CONVERGED = "not converged"  # how `too_little_data` starts when that is the reason
 
 
-class Scope(Request):
-    """The nodes that a check is about. They are still compared with the whole environment."""
-
-    environment: Word
+class Narrowing(Request):
     cluster: Word | None = None
     zone: Word | None = Field(default=None, description="A zone's name or id.")
     pool: Word | None = None
+
+
+class Scope(Narrowing):
+    """The nodes that a check is about. They are still compared with the whole environment."""
+
+    environment: Word
 
     def __str__(self) -> str:
         parts = (self.environment, self.cluster, self.zone, self.pool and f"pool {self.pool}")

@@ -122,15 +122,25 @@ class DriftJudge:
         told = [finding for finding in self._after.values() if finding.id in ids]
         roles = {fact.key: fact.role for finding in reversed(told) for fact in finding.facts}
         order = [fact.key for finding in told for fact in finding.facts]
-        keys.sort(key=lambda key: (order.index(key) if key in roles else len(order), cause_rank(parse_key(key)), key))
+        keys.sort(
+            key=lambda key: (
+                order.index(key) if key in roles else len(order),
+                cause_rank(parse_key(key)),
+                len(key),
+                key,
+            )
+        )
         seen = next((finding for finding in told if finding.id == self._is.get(keys[0], _SAME)[1]), None)
         nodes = situation.among(self._changes[keys[0]].node_ids)
         facts = [self._fact(key, nodes) for key in keys]
+        owner = self._owner(facts[0])
+        if owner:
+            facts = [situation.proposed(key, nodes) for key in keys]
         for fact in facts[1:]:
             fact.role = "follows" if roles.get(fact.key) == "follows" else "same_nodes"
         first, where = facts[0], situation.where(nodes)
         others = [fact.key for fact in facts if fact.role == "same_nodes"]
-        if owner := self._owner(first):
+        if owner:
             title = f"This change gives {where} the {first.key} of {owner}: {shown(first.values[0].value)}"
             advice = ["Each cluster has its own. Check each one's own user data, with --zone or --cluster."]
         else:

@@ -10,7 +10,7 @@ from fleetdiff.compare.grouping import place
 from fleetdiff.compare.report import Finding
 from fleetdiff.facts.node import Node
 from fleetdiff.files import InputError
-from fleetdiff.gate.documents import Scope
+from fleetdiff.gate.documents import Narrowing, Scope
 from fleetdiff.gate.fields import some
 
 Labels = Mapping[str, str]
@@ -36,8 +36,7 @@ def require_known(scope: Scope, label_sets: Iterable[Labels], config: Config) ->
         so_far, remaining = narrower, matching
 
 
-def in_scope(scope: Scope, labels: Labels, config: Config) -> bool:
-    """For a node of the scope's environment."""
+def in_scope(scope: Narrowing, labels: Labels, config: Config) -> bool:
     return (
         scope.cluster in (None, labels.get("cluster"))
         and scope.zone in (None, labels.get("zone"), labels.get("zone_id"))

@@ -11,7 +11,7 @@ from fleetdiff.compare.report import Environment
 from fleetdiff.fleet import queries
 from fleetdiff.fleet.errors import Invalid
 from fleetdiff.fleet.evaluation import current
-from fleetdiff.gate.documents import Scope
+from fleetdiff.gate.documents import Narrowing
 from fleetdiff.gate.listings import FactValues, NodeDetail, NodeSummary
 
 router = APIRouter(tags=["Queries"])
@@ -44,10 +44,10 @@ def find_nodes(
     """By id. With `key`, the nodes that have that fact, each with the facts that matched."""
     if not key and (value is not None or absent):
         raise Invalid("`value` and `absent` need a `key`")
-    scope = Scope.model_construct(
-        environment=environment or None, cluster=cluster or None, zone=zone or None, pool=pool or None
+    scope = Narrowing.model_construct(cluster=cluster or None, zone=zone or None, pool=pool or None)
+    found = queries.find_nodes(
+        context, environment or None, scope, group=group or None, key=key, value=value, absent=absent, stale=stale
     )
-    found = queries.find_nodes(context, scope, group=group, key=key, value=value, absent=absent, stale=stale)
     page = paginate(found, paging, lambda node: node.id)
     return Page(items=[queries.summary(context, node, key, value) for node in page.items], next_cursor=page.next_cursor)
 
