@@ -174,3 +174,13 @@ def test_bad_retention_deletes_nothing_and_names_the_setting(context, table):
     context.tables = {"retention": table}
     with pytest.raises(InputError, match=r"\[retention\]"):
         retention.run(context)
+
+
+def test_a_reboot_that_carries_the_leak_into_the_spared_zone_is_told_at_once(context, clock):
+    world = World(context, clock, "incident")
+    world.watch(cron="@monthly")
+    world.step(minutes=5)
+    world.zone(1)[0].reboot(clock.now)
+    world.step(3, minutes=30)
+    _, spread = world.digests()
+    assert [(entry.news, entry.finding.kind) for entry in spread.new] == [("spread", "hazard")]

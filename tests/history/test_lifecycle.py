@@ -205,7 +205,7 @@ def test_a_rollout_that_stalls_into_drift_is_told_once_as_an_alarm(least, told):
 
 def test_a_hazard_that_spreads_is_told_once_for_each_group(story):
     for groups in ("a", "ab", "a", "ab"):
-        story.step(finding(kind="hazard", groups=groups), times=2)
+        story.step(finding(kind="hazard", groups=groups, folded=[finding("everywhere", groups="ab")]), times=2)
     assert story.messages == ["new f1", "spread f1"]
 
 

@@ -25,9 +25,8 @@ class Shape(BaseModel):
 
     @classmethod
     def of(cls, finding: Finding) -> "Shape":
-        return cls(
-            kind=finding.kind, severity=finding.severity, groups=set(finding.groups), fingerprint=finding.fingerprint
-        )
+        groups = set() if finding.kind == "coverage" else set(finding.groups)  # Gaps wander with every scale-in.
+        return cls(kind=finding.kind, severity=finding.severity, groups=groups, fingerprint=finding.fingerprint)
 
 
 class Memory(BaseModel):

@@ -75,7 +75,7 @@ def sort_out(
             if head.finding.kind == "coverage":
                 telling.gaps.append(head)
             continue
-        news = None if waiver else _news(head, known)
+        news = None if waiver else _news(head, known, told.get(head.id))
         heard = _heard(head, family, known, told)
         telling.told_if_sent.update(heard)
         if news:
@@ -118,7 +118,7 @@ def _matters(life: FindingLife, spec: ScheduleSpec) -> bool:
     return finding.is_alarm(spec.min_severity)
 
 
-def _news(head: FindingLife, known: list[Told]) -> News | None:
+def _news(head: FindingLife, known: list[Told], own: Told | None) -> News | None:
     finding = head.finding
     if not known:
         return "reopened" if head.times_reopened else "new"
@@ -126,7 +126,7 @@ def _news(head: FindingLife, known: list[Told]) -> News | None:
         return "worse"
     if all(told.waived for told in known):
         return "unwaived"
-    if finding.kind == "hazard" and set(finding.groups).difference(*(told.groups for told in known)):
+    if finding.kind == "hazard" and own and not own.groups.issuperset(finding.groups):
         return "spread"
     return None
 
@@ -134,13 +134,18 @@ def _news(head: FindingLife, known: list[Told]) -> News | None:
 def _heard(
     head: FindingLife, family: list[FindingLife], known: list[Told], told: Mapping[str, Told]
 ) -> dict[str, Told]:
-    heard = Told(
-        story=known[0].story if known else head.id,
-        severity=max([head.finding.severity, *(k.severity for k in known)], key=SEVERITY_RANK.__getitem__),
-        groups=set[str]().union(*(life.finding.groups for life in family), *(k.groups for k in known)),
-        waived=head.finding.waiver is not None,
-    )
-    return {life.id: heard.model_copy(update={"story": told.get(life.id, heard).story}) for life in family}
+    story = known[0].story if known else head.id
+    worst = max([head.finding.severity, *(each.severity for each in known)], key=SEVERITY_RANK.__getitem__)
+    heard = {}
+    for life in family:
+        before = told.get(life.id)
+        heard[life.id] = Told(
+            story=before.story if before else story,
+            severity=worst,
+            groups={*life.finding.groups, *(before.groups if before else ())},
+            waived=head.finding.waiver is not None,
+        )
+    return heard
 
 
 def _close_stories(telling: Telling, lives: Mapping[str, FindingLife], spec: ScheduleSpec) -> None:
