@@ -4,14 +4,12 @@ from threading import Event
 
 from sqlalchemy import func, select
 
-from fleetdiff.facts.node import Template
 from fleetdiff.fleet.ingest import housekeep, ingest_many
 from fleetdiff.store import nodes, retention
 from fleetdiff.store.database import Database
 from fleetdiff.store.measures import measure_series
 from fleetdiff.store.node_history import node_history
 from fleetdiff.store.tables import nodes as tables
-from fleetdiff.store.templates import load_templates, pin_templates, unpin_templates
 from tests.support.small_snapshots import current_value, live, minute, send, small_snapshot, value_of
 
 
@@ -52,19 +50,6 @@ def test_pruning_removes_old_states_gone_nodes_and_then_their_templates(context,
     assert [value_of(state.node) for state in node_history(db, "i-1")] == ["new"]
     assert [rows(db, table) for table in (tables.templates, tables.template_sets, tables.label_sets)] == [3, 1, 1]
     assert rows(db, tables.measure_samples) == 3
-
-
-def test_a_pin_keeps_a_template(db):
-    template = Template.of("sysctl", {"a": "1"})
-    with db.begin() as connection:
-        pin_templates(connection, "baseline:1", [template, template])
-        pin_templates(connection, "baseline:2", [template])
-        unpin_templates(connection, "baseline:1")
-    assert retention.remove_unreferenced(db) == 0
-    assert load_templates(db, [template.digest])[template.digest].body == template.body
-    with db.begin() as connection:
-        unpin_templates(connection, "baseline:2")
-    assert retention.remove_unreferenced(db) == 1
 
 
 def test_removal_beside_ingest_never_takes_a_template_in_use(context, clock, database_url):

@@ -16,7 +16,6 @@ def upgrade() -> None:
     _create_history()
     for table, column in (
         ("template_set_members", "template"),
-        ("template_pins", "template"),
         ("nodes", "label_set"),
         ("nodes", "template_set"),
         ("node_states", "since"),
@@ -59,13 +58,6 @@ def _create_shared_content() -> None:
         sa.PrimaryKeyConstraint("template_set", "template", name="pk_template_set_members"),
         _points_at("template_set_members", "template_set", "template_sets.digest", "CASCADE"),
         _points_at("template_set_members", "template", "templates.digest"),
-    )
-    op.create_table(
-        "template_pins",
-        sa.Column("owner", sa.Text, nullable=False),
-        sa.Column("template", sa.Text, nullable=False),
-        sa.PrimaryKeyConstraint("owner", "template", name="pk_template_pins"),
-        _points_at("template_pins", "template", "templates.digest"),
     )
     op.create_table(
         "label_sets",

@@ -19,6 +19,7 @@ class GroupCommit:
         self._db = db
         self._waiting: Queue[tuple[Submission, Future[Receipt]]] = Queue(_MOST_WAITING)
         self._writer = ThreadPoolExecutor(1, thread_name_prefix="group-commit")
+        self._is_called = False
 
     def submit(self, submission: Submission) -> Future[Receipt]:
         """The future ends only after the commit."""
@@ -27,8 +28,15 @@ class GroupCommit:
             self._waiting.put_nowait((submission, future))
         except Full:
             raise DatabaseUnavailable("the database is not keeping up with check-ins") from None
-        self._writer.submit(self._write_batch)
+        if not self._is_called:
+            self._is_called = True
+            self._writer.submit(self._write_all)
         return future
+
+    def _write_all(self) -> None:
+        self._is_called = False  # Before looking, so that whatever arrives too late for this pass calls another.
+        while not self._waiting.empty():
+            self._write_batch()
 
     def _write_batch(self) -> None:
         taken = [self._waiting.get_nowait() for _ in range(min(self._waiting.qsize(), _LARGEST_BATCH))]

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from psycopg.errors import DeadlockDetected
-from sqlalchemy import Connection, RowMapping, bindparam, exc, select, update
+from sqlalchemy import Connection, RowMapping, exc, select
 
 from fleetdiff.facts.node import Node
 from fleetdiff.facts.split import TEMPLATE_VERSION, unpack_residue
@@ -28,7 +28,6 @@ from fleetdiff.store.templates import TemplateSet, read_template_sets, save_temp
 
 _ATTEMPTS = 6
 _STORED = select(nodes, node_residues.c.ledger, node_residues.c.residue).join(node_residues).order_by(nodes.c.key)
-_CLOSE_STATE = update(node_states).where(node_states.c.node == bindparam("key"), node_states.c.until.is_(None))
 
 
 def record(db: Database, submissions: Sequence[Submission]) -> list[Outcome]:
@@ -116,7 +115,7 @@ class _Round:
         if stored:
             self._add_newest(stored, node, columns, ledger, previous_at)
         else:
-            self._uses(node, columns)
+            self._uses(node, columns, None)
             self._new_nodes.append(({"id": node.id, "source": node.source, "revision": 1} | columns, node, ledger))
         return Receipt(submission.receipt, "stored")
 
@@ -153,8 +152,8 @@ class _Round:
         if stored["left_at"] and columns["seen_at"] <= stored["left_at"] and not rebooted:
             columns["left_at"] = stored["left_at"]  # This one was taken before the node left.
         if at - previous_at > LONGEST_SILENCE or not same_state(stored, columns):
-            self._uses(node, columns)
-            self._ended_states.append({"key": key, "until": previous_at})
+            self._uses(node, columns, stored)
+            self._ended_states.append({"node": key, "until": previous_at})
             self._state_rows.append(state_row(key, columns, at, None))
         self._node_rows.append({"key": key, "revision": stored["revision"] + 1} | columns)
         self._residue_rows.append({"node": key, "ledger": ledger.dump(), "residue": node.residue})
@@ -164,24 +163,25 @@ class _Round:
         tier = int(tier_of(at, previous_at))
         self._sample_rows.append({"node": key, "at": at, "tier": tier, "readings": pack(columns["readings"])})
 
-    def _uses(self, node: Node, columns: dict[str, Any]) -> None:
-        self._labels_used[columns["label_set"]] = node.labels
-        self._templates_used[columns["template_set"]] = node.templates
+    def _uses(self, node: Node, columns: dict[str, Any], stored: RowMapping | None) -> None:
+        if stored is None or stored["label_set"] != columns["label_set"]:
+            self._labels_used[columns["label_set"]] = node.labels
+        if stored is None or stored["template_set"] != columns["template_set"]:
+            self._templates_used[columns["template_set"]] = node.templates
 
     def write(self) -> None:
         connection = self._connection
-        if self._templates_used:
+        if self._labels_used:
             save_label_sets(connection, self._labels_used)
+        if self._templates_used:
             save_template_sets(connection, self._templates_used)
         if self._new_nodes:
             self._insert_nodes()
-        bulk.update_rows(connection, nodes, self._node_rows)
-        bulk.update_rows(connection, node_residues, self._residue_rows)
-        bulk.replace_rows(connection, measure_samples, self._sample_rows, replaced="readings")
-        if self._ended_states:
-            connection.execute(_CLOSE_STATE, self._ended_states)
-        if self._state_rows:
-            save_states(connection, self._state_rows)
+        bulk.update_rows(connection, nodes, self._node_rows, by="key")
+        bulk.update_rows(connection, node_residues, self._residue_rows, by="node")
+        bulk.replace_rows(connection, measure_samples, self._sample_rows, kept=["tier"])
+        bulk.update_rows(connection, node_states, self._ended_states, by="node", only="node_states.until IS NULL")
+        save_states(connection, self._state_rows)
 
     def _insert_nodes(self) -> None:
         rows = sorted((columns for columns, _, _ in self._new_nodes), key=lambda row: (row["id"], row["source"]))

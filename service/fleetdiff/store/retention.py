@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Select, Table, delete, exc, exists, select, tuple_
+from sqlalchemy import ColumnElement, Select, Table, and_, delete, exc, exists, select, tuple_
 
 from fleetdiff.store.base import among
 from fleetdiff.store.database import Database
@@ -13,7 +13,6 @@ from fleetdiff.store.tables.nodes import (
     node_shutdowns,
     node_states,
     nodes,
-    template_pins,
     template_set_members,
     template_sets,
     templates,
@@ -41,15 +40,15 @@ def prune_history(db: Database, before: datetime) -> int:
 
 
 def remove_unreferenced(db: Database) -> int:
-    """Removes the templates and labels that no node, no history and no pin refers to."""
+    """Removes the templates and labels that no node and no history refers to."""
     referrers = {
         label_sets: (nodes.c.label_set, node_states.c.label_set),
         template_sets: (nodes.c.template_set, node_states.c.template_set),
-        templates: (template_set_members.c.template, template_pins.c.template),
+        templates: (template_set_members.c.template,),
     }
     removed = 0
-    for table, (first, second) in referrers.items():
-        unused = ~exists().where(first == table.c.digest) & ~exists().where(second == table.c.digest)
+    for table, columns in referrers.items():
+        unused = and_(*(~exists().where(column == table.c.digest) for column in columns))
         try:
             removed += _remove(db, table, unused)
         except exc.IntegrityError:

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, RowMapping, func, select, update
 
-from fleetdiff.store.base import upsert
+from fleetdiff.store import bulk
 from fleetdiff.store.node_rows import same_boot, same_details
 from fleetdiff.store.samples import pack, tier_of
 from fleetdiff.store.tables.nodes import measure_samples, node_states
@@ -31,9 +31,7 @@ def state_row(key: int, columns: Columns, since: datetime, until: datetime | Non
 
 def save_states(connection: Connection, rows: list[dict[str, Any]]) -> None:
     """Of two states that begin at the same moment, the later arrival stays."""
-    insert = upsert(connection, node_states)
-    replaced = {column.name: insert.excluded[column.name] for column in node_states.c if not column.primary_key}
-    connection.execute(insert.on_conflict_do_update(index_elements=["node", "since"], set_=replaced), rows)
+    bulk.replace_rows(connection, node_states, rows)
 
 
 def insert_late(connection: Connection, key: int, columns: Columns, at: datetime) -> bool:

@@ -9,13 +9,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 import zstandard
-from sqlalchemy import Connection, Table, delete, select
+from sqlalchemy import Connection, Table, select
 
 from fleetdiff.facts.node import Template
 from fleetdiff.facts.split import TEMPLATE_VERSION
 from fleetdiff.store.base import among, upsert
 from fleetdiff.store.database import Database
-from fleetdiff.store.tables.nodes import template_pins, template_set_members, template_sets, templates
+from fleetdiff.store.tables.nodes import template_set_members, template_sets, templates
 
 TemplateSet = Mapping[str, Template]
 _ENTRY_BYTES = 200
@@ -83,22 +83,3 @@ def _read_templates(db: Database, connection: Connection, digests: Iterable[str]
             template = found[row.digest] = Template(row.section, row.digest, zstandard.decompress(row.body))
             db.content_cache.put(("template", row.digest), template, _ENTRY_BYTES + len(template.body))
     return found
-
-
-def load_templates(db: Database, digests: Iterable[str]) -> dict[str, Template]:
-    """By digest. One that was neither pinned nor in use may be missing."""
-    with db.connect() as connection:
-        return _read_templates(db, connection, digests)
-
-
-def pin_templates(connection: Connection, owner: str, pinned: Iterable[Template]) -> None:
-    """Stores the templates, and keeps them until `owner` (such as "baseline:7") lets go."""
-    by_digest = {template.digest: template for template in pinned}
-    if by_digest:
-        _save_templates(connection, by_digest.values())
-        rows = [{"owner": owner, "template": digest} for digest in sorted(by_digest)]
-        connection.execute(upsert(connection, template_pins).on_conflict_do_nothing(), rows)
-
-
-def unpin_templates(connection: Connection, owner: str) -> None:
-    connection.execute(delete(template_pins).where(template_pins.c.owner == owner))

@@ -35,13 +35,6 @@ template_set_members = Table(
     Column("template", Text, ForeignKey("templates.digest"), primary_key=True, index=True),
 )
 
-template_pins = Table(
-    "template_pins",
-    metadata,
-    Column("owner", Text, primary_key=True),
-    Column("template", Text, ForeignKey("templates.digest"), primary_key=True, index=True),
-)
-
 label_sets = Table(
     "label_sets",
     metadata,
