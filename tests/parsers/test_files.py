@@ -54,6 +54,7 @@ def changed(path, left, right):
         ("/ca.crt", "-----BEGIN X-----\nAAAA\nBB\n-----END X-----", "-----BEGIN X-----\nAA\nAABB\n-----END X-----\n"),
         ("/opt/a", "#!/bin/bash\nA=1\nrun --x $A", '#!/usr/bin/env bash\n# hi\nA="1"\n\nrun --x="${A}"'),
         ("/etc/odd", "alpha beta 1\ngamma 2", "# x\ngamma   2 # y\n\n  alpha\tbeta 1"),
+        ("/etc/logrotate.d/a", "/a.log {\n daily\n compress\n}", "/a.log{\ncompress\ndaily\n}"),
         ("/etc/odd.conf", "[main]\nmode = fast lane\nn=1", "[main]\nn = 1\nmode=fast lane"),
     ],
 )
@@ -107,6 +108,7 @@ def test_a_change_is_one_leaf_with_both_values(path, text, old, new, leaf):
         ("/a.json", '{"a": ["x, y"]}', '{"a": ["x", "y"]}'),
         ("/a.toml", "[a]\nx = 1", "[a]\nx = 1\nx = 1"),
         ("/a.yaml", "initContainers: [{name: a}, {name: b}]", "initContainers: [{name: b}, {name: a}]"),
+        ("/certs.d/a/hosts.toml", '[host."a"]\n[host."b"]', '[host."b"]\n[host."a"]'),
         ("/etc/pam.d/su", "auth sufficient a.so\nauth required b.so", "auth required b.so\nauth sufficient a.so"),
         ("/etc/odd", 'say "a  b"', 'say "a b"'),
         ("/etc/odd", "colour #112233", "colour #112234"),
@@ -115,6 +117,12 @@ def test_a_change_is_one_leaf_with_both_values(path, text, old, new, leaf):
 )
 def test_no_change_of_meaning_is_invisible(path, left, right):
     assert changed(path, left, right)
+
+
+def test_a_clusters_own_item_takes_the_same_place_in_every_cluster():
+    for own in ("0A1B", "FA80"):
+        value = file_facts(ENV, f"NO_PROXY={own}.eks.example,169.254.169.254,Corp")["NO_PROXY"]
+        assert value.replace(own, "ID") == "169.254.169.254,ID.eks.example,Corp"
 
 
 def test_marks_are_word_characters():

@@ -53,6 +53,7 @@ def mime(boundary, *parts):
         f"curl {URL} | sudo tee /usr/bin/kubelet",
         f"curl -o /tmp/kubelet {URL} && install -m 755 /tmp/kubelet /usr/bin/kubelet",
         f"cd /usr/bin\ncurl -O {URL}",
+        f"sudo -E curl -o /usr/bin/kubelet {URL}",
         f"retry 5 timeout 30 curl -o /usr/bin/kubelet {URL}",
         f'get() {{ local url=$1; shift; curl -o "$1" "$url"; }}\nget {URL} /usr/bin/kubelet',
         f'retry() {{ for i in 1 2 3; do "$@" && return; done; }}\nretry curl -o /usr/bin/kubelet {URL}',
@@ -111,6 +112,7 @@ def test_an_artefact_keeps_its_name_when_its_url_changes(url, name):
         ("systemctl mask ecs", "ln -sf /dev/null /etc/systemd/system/ecs.service"),
         ("systemctl enable --now a b", "sudo systemctl --now enable b.service a.service 2>/dev/null"),
         ("sysctl -w net.ipv4.ip_forward=1", "echo 1 > /proc/sys/net/ipv4/ip_forward"),
+        ("run $(curl -s -f a | tr a b)", "run $(curl a -fs |\n tr a b)"),
         ("yum install -y a b", "yum -y install b a"),
         ("run `date +%s`", 'run "$( date  +%s )"'),
         ("if [ -f /a ]; then run; fi", "if [ -f /a ]\nthen\n  run\nfi"),
@@ -176,6 +178,15 @@ def test_each_fact_says_where_it_came_from():
     assert user_data.writes == {"/k": "url.k", "/c.yaml": "file./c.yaml"}
     assert user_data.exported == {"var.P"}
     assert user_data.sources.keys() == user_data.facts.keys()
+
+
+def test_a_script_that_is_fetched_and_run_at_once_is_a_download():
+    for body in ('bash -c "$(curl -fsSL $U)"', 'source <(curl -s "$U")', "wget -qO- $U | sh -s -- a"):
+        assert script(f"U=https://a/v2/install.sh\n{body}").facts["url.install"] == "https://a/v2/install.sh"
+
+
+def test_a_value_found_at_boot_does_not_break_the_document_around_it():
+    assert script('cat > /a.json <<EOF\n{"pods": $(calc), "n": $N}\nEOF').facts["file./a.json:pods"] == "$(calc)"
 
 
 def test_a_redacted_secret_is_no_redirection():

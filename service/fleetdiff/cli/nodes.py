@@ -12,6 +12,7 @@ import typer
 from fleetdiff.cli.listing import FormatOption
 from fleetdiff.cli.options import ServerOption, connect
 from fleetdiff.cli.sources import PathsArgument, from_files
+from fleetdiff.facts.units import DEPENDENCIES
 from fleetdiff.files import InputError
 from fleetdiff.snapshot import Snapshot, parse_snapshot, parse_time
 
@@ -134,6 +135,9 @@ def _document(snapshot: Snapshot) -> dict[str, Any]:
     """Sections move up a level, so that keys read as they do in a report."""
     envelope = {name: value for name, value in snapshot.items() if name != "sections"}
     sections = snapshot.get("sections") or {}
+    for unit in units.values() if isinstance(units := sections.get("units"), dict) else ():
+        for name in unit.keys() & DEPENDENCIES if isinstance(unit, dict) else ():
+            unit[name] = " ".join(sorted(str(unit[name]).split()))  # systemd lists them in a random order.
     return envelope | {f"sections.{name}" if name in envelope else name: value for name, value in sections.items()}
 
 

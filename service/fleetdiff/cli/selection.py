@@ -7,12 +7,13 @@ from fleetdiff.files import InputError
 from fleetdiff.render.text import listed
 
 _MOST_NAMED = 12
+_FROM_THE_IMAGE = ("image", "instance_type", "architecture")  # The engine takes these from the image section.
 
 
 def selected(nodes: list[Node], config: Config, environment: str | None, by: str | None) -> list[Node]:
     label_sets = {id(node.labels): node.labels for node in nodes}  # Nodes share them.
     labels = {name for each in label_sets.values() for name in each}
-    if by is not None and by not in labels:
+    if by is not None and by not in labels and by not in _FROM_THE_IMAGE:
         raise InputError(
             f"--by: no node has the label {by!r}; they have {listed(sorted(labels), _MOST_NAMED) or 'none'}"
         )

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 PathsArgument = Annotated[
     list[Path] | None,
     typer.Argument(
-        metavar="[PATH]...",
+        metavar="PATH",
         help="Snapshots: .json or .jsonl files, gzipped or not, or folders of them.",
         show_default=False,
     ),

@@ -12,7 +12,7 @@ from deepdiff.helper import notpresent
 
 from fleetdiff.compare.report import Value
 from fleetdiff.render.screen import Screen
-from fleetdiff.render.terminal import add_values
+from fleetdiff.render.terminal_table import add_values
 
 _MOST_LINES_ALIGNED = 5000
 
@@ -69,4 +69,4 @@ def add_differences(differences: list[Difference], names: tuple[str, str], scree
         screen.add(screen.styled(difference.key, "strong"))
         for pair in difference.lines():
             values = [Value(value=text, groups=[name], count=1) for text, name in zip(pair, names, strict=True)]
-            add_values(values, {}, screen, most=2, whole=True)
+            add_values("", values, {}, screen, whole=True)

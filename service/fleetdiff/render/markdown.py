@@ -12,6 +12,7 @@ from fleetdiff.render.text import counted, listed, one_line, printable
 _MOST_FACTS = 20
 _MOST_VALUES = 5
 _MOST_NODES = 10
+_WORTH_POINTING_OUT = 12  # shared characters; with fewer, the difference is plain to see
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~#$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= )")
 # Forges turn these into links and mentions whatever is escaped; only code is left alone.
 _LINKED = re.compile(r"(?<!\S)(\S*?(?:://|www\.|@)\S*?)(?=[.,;:)]?(?:\s|$))")
@@ -107,7 +108,8 @@ def _marked(spans: list[Span]) -> str:
     parts = [code(text, in_table=True) for text, differs in spans if differs and text.strip()]
     if not parts:
         return whole
-    return f"**{whole}**" if len(spans) == 1 else f"{whole} (differs in **{' '.join(parts)}**)"
+    mostly = sum(len(text) for text, differs in spans if not differs) < _WORTH_POINTING_OUT
+    return f"**{whole}**" if mostly else f"{whole} (differs in **{' '.join(parts)}**)"
 
 
 def _table(headings: list[str], rows: list[list[str]]) -> str:

@@ -68,17 +68,10 @@ class Screen:
             return ""
         return "".join(("^" if differs else " ") * len(one_line(text)) for text, differs in spans).rstrip()
 
-    def value(self, label: str, spans: Sequence[Span], indent: int) -> None:
-        """A value after its label, or below it if only that keeps the value on one line."""
-        label = one_line(label)
-        margin = indent + len(label)
-        longest = max(map(len, one_line("".join(text for text, _ in spans)).split(" ")))
-        if label.strip() and margin + longest > self.width:
-            self.add(" " * indent, self.styled(label.rstrip(), "quiet"))
-            label, margin = "", indent + 2
-        margin = margin if margin + longest <= self.width else max(0, self.width - longest)
+    def value(self, label: str, spans: Sequence[Span], margin: int) -> None:
+        """A value from the column `margin` on, with its label to the left."""
         for line in _wrapped(spans, self.width - margin):
-            self.add(" " * (margin - len(label)), self.styled(label, "quiet"), self.marked(line))
+            self.add(self.styled(label.ljust(margin), "quiet" if label else ""), self.marked(line))
             if carets := self.carets(line):
                 self.add(" " * margin, carets)
             label = ""
@@ -89,6 +82,10 @@ class Screen:
 
 def length(spans: Sequence[Span]) -> int:
     return sum(len(one_line(text)) for text, _ in spans)
+
+
+def longest_word(spans: Sequence[Span]) -> int:
+    return max(map(len, one_line("".join(text for text, _ in spans)).split(" ")))
 
 
 def _wrapped(spans: Sequence[Span], width: int) -> list[list[Span]]:

@@ -12,12 +12,11 @@ _MOST_SIDES = 3
 
 @dataclass(frozen=True, slots=True)
 class Side:
-    name: str
-    nodes: int
+    wordings: tuple[str, str, str]  # of its heading, the fullest first
 
     @property
     def heading(self) -> str:
-        return f"{self.name} ({counted(self.nodes, 'node')})"
+        return self.wordings[0]
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,16 +29,21 @@ def table_of(finding: Finding, facts: Sequence[Fact], all_groups: Sequence[str] 
     """Those who have the finding come first."""
     groups = sorted({group for fact in facts for value in fact.values for group in value.groups})
     names = short_names(all_groups or groups)
-    held = {group: tuple(_held(fact, group) for fact in facts) for group in groups}
-    if any(len(places) > 1 for places in (held[group][0] for group in groups)):
+    held = {group: _held(facts[0], group) for group in groups}
+    if any(len(places) > 1 for places in held.values()):
         return _within_groups(finding, facts, names)
     columns: dict[object, list[str]] = {}
     for group in sorted(groups, key=lambda group: group not in finding.groups):
-        columns.setdefault((group in finding.groups, held[group][0]), []).append(group)
+        columns.setdefault((group in finding.groups, held[group]), []).append(group)
     members = list(columns.values())
     if len(members) > _MOST_SIDES:
         members = [*members[: _MOST_SIDES - 1], [group for rest in members[_MOST_SIDES - 1 :] for group in rest]]
-    sides = [Side(listed([names.get(group, group) for group in own], 2), _nodes(facts, own)) for own in members]
+    sides = []
+    for own in members:
+        called = [names.get(group, group) for group in own]
+        tersest = "the others" if own[1:] and own is members[-1] and len(members) > 1 else listed(called, 1)
+        name = "every group" if len(own) == len(all_groups) > 2 else listed(called, 3 if len(own) == 3 else 2)
+        sides.append(Side((f"{name} ({counted(_nodes(facts, own), 'node')})", name, tersest)))
     rows = [
         (fact, [[value for value in fact.values if set(value.groups) & set(own)] for own in members]) for fact in facts
     ]
@@ -62,9 +66,13 @@ def _nodes(facts: Sequence[Fact], groups: list[str]) -> int:
 def _within_groups(finding: Finding, facts: Sequence[Fact], names: dict[str, str]) -> Table:
     """Where groups are split among themselves, the sides are the finding's nodes and all the rest."""
     first, *rest = facts[0].values
+    these, others = counted(first.count, "node"), sum(value.count for value in rest)
     lone = first.count == 1 and len(finding.nodes) == 1
-    who = finding.nodes[0] if lone else f"in {listed([names.get(group, group) for group in first.groups], 2)}"
-    sides = [Side(who, first.count), Side("the others", sum(value.count for value in rest))]
+    where = f"{these} in {listed([names.get(group, group) for group in first.groups], 2)}"
+    sides = [
+        Side((finding.nodes[0] if lone else where, these, these)),
+        Side((f"the other {counted(others, 'node')}", f"the other {others:,}", "the others")),
+    ]
     return Table(sides, [(fact, [fact.values[:1], fact.values[1:]]) for fact in facts])
 
 

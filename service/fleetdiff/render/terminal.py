@@ -1,33 +1,29 @@
 """The report for a terminal: the worst finding first, each from cause to symptom, and the verdict last."""
 
-from collections.abc import Sequence
-
-from fleetdiff.compare.report import Fact, Finding, Report, Value
-from fleetdiff.render.highlight import Span, shortened
-from fleetdiff.render.screen import Screen, length
-from fleetdiff.render.sides import Table, changed_lines, short_names, spans_of, table_of
+from fleetdiff.compare.report import Fact, Finding, Report
+from fleetdiff.render.screen import Screen
+from fleetdiff.render.sides import short_names, table_of
 from fleetdiff.render.summary import SetAside, by_reason, conclusion, gaps, scope, waiver_note
+from fleetdiff.render.terminal_table import add_table, add_values
 from fleetdiff.render.text import counted, listed, one_line
 
 _MOST_FACTS = 6
-_MOST_VALUES = 3
-_MOST_LINES = 6
+_MOST_FACTS_OF_A_SEQUEL = 3
 _MOST_FINDINGS = 20
-_LONG_VALUE = 240
-_GUTTER = " │ "
+_WORTH_NOT_REPEATING = 32  # characters of a value
 
 
 def report_text(
     report: Report, screen: Screen, *, set_aside: list[SetAside] | None = None, full: bool = False, hints: bool = True
 ) -> str:
-    """Without `full`, long lists are cut, and what an earlier finding's table showed is not shown again."""
+    """Without `full`, long lists are cut, and a story that a masked finding told is not told again."""
     screen.paragraph(scope(report), "quiet")
     writer = _Findings(report, screen, full)
     for place, finding in enumerate(report.findings):
         screen.add()
         writer.add(finding, brief=not full and (place >= _MOST_FINDINGS or finding.waiver is not None))
     if set_aside is not None:
-        _add_set_aside(report, set_aside, screen)
+        _add_set_aside(report, set_aside, screen, full)
     screen.add()
     for gap in gaps(report):
         screen.paragraph(gap, "unknown", rest="  ")
@@ -51,38 +47,65 @@ class _Findings:
         self.left_out = False
         self._screen = screen
         self._full = full
-        self._groups = {each.name: [group.name for group in each.groups] for each in report.environments}
-        self._shown: dict[str, set[str]] = {}  # the keys in each finding's table
+        self._names = {each.name: short_names([group.name for group in each.groups]) for each in report.environments}
+        self._stories: dict[str, set[str]] = {}  # the keys that each masked finding showed
 
     def add(self, finding: Finding, *, brief: bool) -> None:
         screen = self._screen
         self._heading(finding)
         screen.paragraph(finding.title, "strong")
         screen.paragraph(waiver_note(finding), first="  ")
-        if brief:
+        facts = [fact for fact in finding.facts if fact.values]
+        told = {key for other in finding.related for key in self._stories.get(other, ())}
+        if brief or (told and not self._full):
+            # The masked finding above gave the cause and said what to do, in the order that is safe.
             self.left_out = True
+            if not brief and facts and facts[0].key not in told:
+                self._table(finding, [fact for fact in facts if fact.key not in told][:_MOST_FACTS_OF_A_SEQUEL])
+                self._root_causes(finding)
             return
-        told = {key for other in finding.related for key in self._shown.get(other, ())}
-        facts = [fact for fact in finding.facts if fact.values and (self._full or fact.key not in told)]
-        if self._full or not finding.facts:
+        if self._full or not facts:
             screen.paragraph(finding.summary, first="  ")
-        most = len(facts) if self._full else _MOST_FACTS
-        if facts:
-            self._table(finding, table_of(finding, facts[:most], self._groups.get(finding.environment, ())))
-        self._shown[finding.id] = told | {fact.key for fact in facts[:most]}
-        if facts[most:]:
-            screen.paragraph(f"and {counted(len(facts) - most, 'more fact')}", "quiet", first="  ")
-        self.left_out |= bool(facts[most:] or finding.evidence or finding.chain) and not self._full
+        self._facts(finding, facts)
         if self._full:
             self._details(finding)
+        else:
+            self._root_causes(finding)
+            self.left_out |= bool(finding.evidence or finding.chain)
         for number, step in enumerate(finding.advice, 1):
             screen.paragraph(step, first=f"  {number}. " if finding.advice[1:] else "  Next: ")
+
+    def _root_causes(self, finding: Finding) -> None:
+        """Other folded findings are symptoms that the title names. This one says why the unit is there at all."""
+        for folded in finding.folded:
+            if folded.hazard == "foreign_unit":
+                self._screen.paragraph(f"{folded.title}.", first="  ")
+
+    def _facts(self, finding: Finding, facts: list[Fact]) -> None:
+        repeats = [] if self._full else _repeats(facts)
+        distinct = [fact for fact in facts if fact.key not in repeats]
+        shown = distinct if self._full else distinct[:_MOST_FACTS]
+        self._table(finding, shown)
+        if finding.kind == "masked":
+            self._stories[finding.id] = {fact.key for fact in shown}
+        if repeats:
+            self._screen.paragraph(f"The same values are in {listed(repeats, 2)}", "quiet", first="  ")
+        if len(distinct) > len(shown):
+            self._screen.paragraph(f"and {counted(len(distinct) - len(shown), 'more fact')}", "quiet", first="  ")
+        self.left_out |= len(facts) > len(shown)
+
+    def _table(self, finding: Finding, facts: list[Fact]) -> None:
+        if facts:
+            names = self._names.get(finding.environment, {})
+            effects = {link.to for link in finding.chain} | {fact.key for fact in facts if fact.role == "follows"}
+            table = table_of(finding, facts, list(names))
+            self.left_out |= add_table(table, effects - {facts[0].key}, names, self._screen, whole=self._full)
 
     def _heading(self, finding: Finding) -> None:
         screen = self._screen
         severity = "WAIVED" if finding.waiver else finding.severity.upper()
         about = [finding.kind + (" (inferred)" if finding.inferred else "")]
-        about += [finding.environment] if len(self._groups) > 1 else []
+        about += [finding.environment] if len(self._names) > 1 else []
         about += [counted(finding.node_count, "node")] if finding.node_count else []
         about += [f"since {finding.since:%Y-%m-%d %H:%M}"] if finding.since else []
         middle = one_line(f" {' · '.join(about)} ")
@@ -92,55 +115,6 @@ class _Findings:
             middle,
             screen.styled(f"{rule} {finding.id}", "quiet"),
         )
-
-    def _table(self, finding: Finding, table: Table) -> None:
-        """A row for each fact whose values fit side by side; a longer one has a line for each side."""
-        screen = self._screen
-        effects = {link.to for link in finding.chain}
-        keys = [one_line(("└ " if fact.key in effects else "") + fact.key) for fact, _ in table.rows]
-        cells = [[self._cell(values, fact) for values in sides] for fact, sides in table.rows]
-        headings: list[list[Span]] = [[(side.heading, False)] for side in table.sides]
-        fitting, widths = _layout(keys, cells, headings, screen.width)
-        names: list[list[Span]] = [[(side.name, False)] for side in table.sides]
-        if len((narrower := _layout(keys, cells, names, screen.width))[0]) > len(fitting):
-            headings, (fitting, widths) = names, narrower
-        for place, (fact, _) in enumerate(table.rows):
-            if place not in fitting:
-                screen.add("  ", screen.styled(keys[place]))
-                self._stacked(finding, fact)
-                continue
-            if place == min(fitting):
-                titles = [
-                    screen.styled(one_line(heading[0][0]).ljust(width), "strong")
-                    for heading, width in zip(headings, widths[1:], strict=True)
-                ]
-                screen.add("  ", screen.styled(_GUTTER, "quiet").join([" " * widths[0], *titles]))
-            self._row(keys[place], [cell or [] for cell in cells[place]], widths)
-
-    def _cell(self, values: list[Value], fact: Fact) -> list[Span] | None:
-        """None where the values cannot share one line."""
-        if len(values) > _MOST_VALUES or any("\n" in (value.value or "") for value in values):
-            return None
-        spans: list[Span] = []
-        for value in values:
-            spans += [(", ", False)] if spans else []
-            spans += spans_of(value, fact.values)
-        return spans or [("-", False)]
-
-    def _row(self, key: str, cells: list[list[Span]], widths: list[int]) -> None:
-        screen = self._screen
-        gutter = screen.styled(_GUTTER, "quiet")
-        sized = list(zip(cells, widths[1:], strict=True))
-        marked = [screen.marked(cell) + " " * (width - length(cell)) for cell, width in sized]
-        screen.add("  ", gutter.join([key.ljust(widths[0]), *marked]))
-        carets = [(screen.carets(cell) if length(cell) > 16 else "").ljust(width) for cell, width in sized]
-        if "".join(carets).strip() and any(not differs and len(text) > 7 for cell in cells for text, differs in cell):
-            screen.add("  ", gutter.join([" " * widths[0], *carets]))
-
-    def _stacked(self, finding: Finding, fact: Fact) -> None:
-        names = short_names(self._groups.get(finding.environment, ()))
-        most = len(fact.values) if self._full else _MOST_VALUES
-        self.left_out |= add_values(fact.values, names, self._screen, most=most, whole=self._full)
 
     def _details(self, finding: Finding) -> None:
         screen = self._screen
@@ -155,56 +129,19 @@ class _Findings:
         screen.paragraph(listed(finding.nodes, len(finding.nodes), finding.node_count), first="  Nodes: ")
 
 
-def _layout(
-    keys: list[str], cells: list[list[list[Span] | None]], headings: list[list[Span]], room: int
-) -> tuple[set[int], list[int]]:
-    """The rows that fit beside each other, narrowest first, and the widths of the columns."""
-    room -= 2 + len(_GUTTER) * len(headings)
-    widths = [0, *map(length, headings)]
-    needs = {
-        place: [len(key), *(length(cell or []) for cell in row)]
-        for place, (key, row) in enumerate(zip(keys, cells, strict=True))
-        if None not in row
-    }
-    fitting = set()
-    for place, need in sorted(needs.items(), key=lambda item: sum(item[1])):
-        wider = list(map(max, widths, need))
-        if sum(wider) <= room:
-            fitting.add(place)
-            widths = wider
-    return fitting, widths
+def _repeats(facts: list[Fact]) -> list[str]:
+    """The keys whose long values an earlier fact has too, such as a variable and the URL that it makes."""
+    first_with: dict[tuple[str | None, ...], str] = {}
+    return [
+        fact.key
+        for fact in facts
+        if len(fact.values) > 1
+        and max(len(value.value or "") for value in fact.values) > _WORTH_NOT_REPEATING
+        and first_with.setdefault(tuple(value.value for value in fact.values), fact.key) != fact.key
+    ]
 
 
-def add_values(values: Sequence[Value], names: dict[str, str], screen: Screen, *, most: int, whole: bool) -> bool:
-    """Each value after those who have it. Returns whether anything was left out."""
-    labels = [_holders(value, values, names) for value in values[:most]]
-    width = max(map(len, labels), default=0) + 2
-    cut = len(values) > most
-    for value, label in zip(values, labels, strict=False):
-        lines = changed_lines(value, values)
-        for line in lines if whole else lines[:_MOST_LINES]:
-            short = line if whole or length(line) < _LONG_VALUE or "://" in (value.value or "") else shortened(line)
-            screen.value(label.ljust(width), short, 4)
-            cut |= short != line
-            label = ""
-        if not whole and lines[_MOST_LINES:]:
-            screen.add("    ", screen.styled(f"and {counted(len(lines) - _MOST_LINES, 'more line')}", "quiet"))
-            cut = True
-    if values[most:]:
-        screen.add("    ", screen.styled(f"and {counted(len(values) - most, 'more value')}", "quiet"))
-    return cut
-
-
-def _holders(value: Value, values: Sequence[Value], names: dict[str, str]) -> str:
-    shared = any(other is not value and set(other.groups) & set(value.groups) for other in values)
-    if shared:
-        return counted(value.count, "node")
-    if len(value.groups) > 1 and len(values) == 2 and value is values[1]:
-        return "the others"
-    return listed([names.get(group, group) for group in value.groups], 1)
-
-
-def _add_set_aside(report: Report, set_aside: list[SetAside], screen: Screen) -> None:
+def _add_set_aside(report: Report, set_aside: list[SetAside], screen: Screen, full: bool) -> None:
     names = {each.name: short_names([group.name for group in each.groups]) for each in report.environments}
     for reason, rows in by_reason(set_aside):
         screen.add()
@@ -213,5 +150,5 @@ def _add_set_aside(report: Report, set_aside: list[SetAside], screen: Screen) ->
         for row in sorted(rows, key=lambda row: (row.explanation, row.environment, row.key)):
             if row.explanation != explained:
                 screen.paragraph(explained := row.explanation)
-            screen.add("  ", screen.styled(row.key + (f" ({row.environment})" if len(names) > 1 else "")))
-            add_values(row.values, names.get(row.environment, {}), screen, most=_MOST_VALUES, whole=False)
+            key = row.key + (f" ({row.environment})" if len(names) > 1 else "")
+            add_values(key, row.values, names.get(row.environment, {}), screen, whole=full)

@@ -125,3 +125,7 @@ def spell(flags: Sequence[Flag], others: Sequence[str]) -> str:
         elif value is not None:
             words += [f"-{name}", value]
     return join_words([*words, *others])
+
+
+def spell_arguments(program: str, words: Sequence[str]) -> str:
+    return spell(*read_arguments(words, TOOLS[program])) if program in TOOLS else join_words(words)

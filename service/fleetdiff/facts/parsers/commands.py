@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from fleetdiff.facts.parsers import values
-from fleetdiff.facts.parsers.arguments import IN_ORDER, TOOLS, Flag, read_arguments, spell
+from fleetdiff.facts.parsers.arguments import IN_ORDER, TOOLS, Flag, read_arguments, spell_arguments
 from fleetdiff.facts.parsers.leaves import Leaves, parse_with
 from fleetdiff.facts.parsers.lines import lines
 from fleetdiff.facts.parsers.words import basename, join_words, split_words
@@ -29,10 +29,6 @@ def command_line(text: str, out: Leaves) -> None:
             out.add("args", spell_arguments(program, words[1:]))
     else:
         add_arguments(words[1:], out)
-
-
-def spell_arguments(program: str, words: Sequence[str]) -> str:
-    return spell(*read_arguments(words, TOOLS[program])) if program in TOOLS else join_words(words)
 
 
 def add_arguments(words: Sequence[str], out: Leaves) -> None:

@@ -10,7 +10,7 @@ from fleetdiff.facts.parsers.arguments import is_flag
 from fleetdiff.facts.parsers.encodings import as_text
 from fleetdiff.facts.parsers.leaves import MAX_NESTING, Leaves, TooComplex, digest, numbered
 from fleetdiff.facts.parsers.loaders import scalar_text
-from fleetdiff.facts.parsers.words import is_plain, split_words
+from fleetdiff.facts.parsers.words import PLACE, in_steady_order, is_plain, split_words
 
 _NAMING_KEYS = ("name", "Name", "path", "key", "destination", "mountPath", "job_name")
 _RUN_IN_ORDER = re.compile(r"(?i)(?:initContainers|plugins|steps|rules|hooks|stages|filters|authorizers)$")
@@ -69,7 +69,7 @@ def _add_scalars(path: str, items: list[str], out: Leaves) -> None:
         words = [word for item in items for word in (split_words(item) if item.startswith("--") else [item])]
         commands.add_arguments(words, out.under(path))
         return
-    items = sorted(set(items)) if values.is_set(path) else items
+    items = in_steady_order(items) if values.is_set(path) else items
     spelled = (json.dumps(item, ensure_ascii=False) if ", " in item or not item else item for item in items)
     out.add(path, ", ".join(spelled) or "[]")
 
@@ -87,6 +87,7 @@ def _names(items: list[Any]) -> list[str] | None:
     for key in _NAMING_KEYS:
         names = [item.get(key) if isinstance(item, dict) else None for item in items]
         usable = [name for name in names if isinstance(name, str) and len(name) < 200 and _SHORT_NAME.fullmatch(name)]
+        usable = [name for name in usable if not PLACE.search(name)]
         if len(set(usable)) == len(items) and (len(items) > 1 or is_plain(usable[0])):
             return usable
     return None

@@ -4,14 +4,13 @@ import re
 from dataclasses import dataclass
 
 from fleetdiff.facts.parsers.arguments import TOOLS, read_arguments, spell
-from fleetdiff.facts.parsers.words import MARK, basename
+from fleetdiff.facts.parsers.words import MARK, PLACE, basename
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+]{1,15}://")
 _EXTENSION = re.compile(r"(?:\.(?:tar|t?gz|t?xz|bz2|zst|zip|rpm|deb|sh|bin|run|py|whl|jar|git|tmp|ya?ml|json))+$")
 _UNKNOWN = re.compile(rf"\$\{{[^}}]*\}}|\$\(.*\)|{MARK.pattern}")
 _PLATFORM = re.compile(r"(?i)(?<![a-z])(?:linux|amd64|x86[-_]64|x64|arm64|aarch64|noarch|latest|stable)(?![a-z])")
 _VERSION = re.compile(r"(?i)(?:^|[-_.])(?:v?\d|[0-9a-f]{8,}(?![a-z])).*|\d+\.\d.*")
-_REGION = re.compile(r"[a-z]{2}-(?:gov-)?[a-z]{4,9}-\d[a-z]?|(?<![a-z])[a-z]{3,4}\d(?:[a-z]|-az\d)(?![a-z])")
 _SENDING = frozenset({"d", "F", "T", "data-binary", "data-raw", "data-urlencode", "json", "post-data", "post-file"})
 _STANDARD_OUTPUT = (None, "-", "/dev/stdout", "/dev/null")
 _INSTALLERS = frozenset({"rpm", "yum", "dnf", "zypper", "pip", "pip3", "kubectl"})
@@ -66,7 +65,7 @@ def artefact_name(url: str, output: str | None) -> str:
     """A name that outlasts a change of host, version or architecture: `cni-plugins`, `kubelet`."""
     segments = _SCHEME.sub("", url[:2000].partition("?")[0], count=1).split("/")
     for candidate in [basename(output or ""), *segments[:0:-1], segments[0].partition(".")[0]]:
-        name = _REGION.sub("", _PLATFORM.sub("", _UNKNOWN.sub("", _EXTENSION.sub("", candidate[:200]))))
+        name = PLACE.sub("", _PLATFORM.sub("", _UNKNOWN.sub("", _EXTENSION.sub("", candidate[:200]))))
         name = re.sub(r"[^A-Za-z0-9_.]+", "-", _VERSION.sub("", name)).strip("-_.")
         if name:
             checksum = re.search(r"\.(sha\d*(?:sum)?|md5|asc|sig)$", candidate)

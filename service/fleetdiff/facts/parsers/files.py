@@ -73,6 +73,13 @@ _yaml = partial(_document, load_yaml, partial(_broken, "YAML", exact_lines))
 _toml = partial(_document, load_toml, partial(_broken, "TOML", settings.ini))
 
 
+def _registry_hosts(text: str, out: Leaves) -> None:
+    """containerd tries mirrors in the order of their tables, which TOML itself does not keep."""
+    _toml(text, out)
+    if len(mirrors := re.findall(r"""(?m)^[ \t]*+\[host\.["']([^"'\n]*+)["']\]""", text)) > 1:
+        out.add("host.order", " ".join(mirrors))
+
+
 def _by_content(text: str, out: Leaves) -> None:
     sample = list(islice(meaningful(text, ("#", ";")), _LINES_SNIFFED))
     if not sample:
@@ -102,6 +109,7 @@ def _by_content(text: str, out: Leaves) -> None:
 _BY_PATH: list[tuple[str, Parser]] = [
     (r"\.(?:json|conflist)$", _json),
     (r"\.ya?ml$", _yaml),
+    (r"/hosts\.toml$", _registry_hosts),
     (r"\.toml$", _toml),
     (r"^/proc/cmdline$|/kernel/cmdline$", tables.kernel_command_line),
     (r"^/proc/.+/cmdline$", commands.command_line),

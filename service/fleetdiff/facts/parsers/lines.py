@@ -58,20 +58,25 @@ def add_line(line: str, out: Leaves) -> str:
     return leaf
 
 
-def parse_lines(text: str, out: Leaves) -> list[str]:
+def parse_lines(text: str, out: Leaves, *, ordered: bool) -> list[str]:
     """Lines within `name {` and `}` are named after their block too. Returns the leaves, in the text's order."""
     blocks = [out]
     leaves = []
+    switches = []  # lines of one word, such as logrotate's `compress`, which come in any order
     for line in meaningful(text):
         line = without_comment(line) if "# " in line else line  # In an unknown format `#alerts` may be a value.
         if line in ("}", "};") and len(blocks) > 1:
             blocks.pop()
+        elif not ordered and is_plain(line):
+            switches.append((line, blocks[-1]))
         elif line:
             opens = line.endswith("{") and len(blocks) < MAX_NESTING
             line = f"{line[:-1]} {{".lstrip() if opens else line
             leaves.append(add_line(line, blocks[-1]))
             if opens:
                 blocks.append(blocks[-1].under(skeleton(line) or "block"))
+    for line, block in sorted(switches, key=lambda switch: switch[0]):
+        add_line(line, block)
     # These look like comments, but are how sudoers pulls in other files.
     for include in re.findall(r"(?m)^#(include(?:dir)? \S+)$", text) if "#include" in text else ():
         add_line(include, out)
@@ -79,12 +84,12 @@ def parse_lines(text: str, out: Leaves) -> list[str]:
 
 
 def lines(text: str, out: Leaves) -> None:
-    parse_lines(text, out)
+    parse_lines(text, out, ordered=False)
 
 
 def ordered_lines(text: str, out: Leaves) -> None:
     """For rules, where the first that matches wins."""
-    out.add("order", " ".join(leaf.removeprefix("line.") for leaf in parse_lines(text, out)))
+    out.add("order", " ".join(leaf.removeprefix("line.") for leaf in parse_lines(text, out, ordered=True)))
 
 
 def exact_lines(text: str, out: Leaves) -> None:

@@ -13,7 +13,9 @@ from fleetdiff.facts.parsers.words import MARK
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
-_STRING_OR_MARK = re.compile(rf"""("(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?)|({MARK.pattern})""")
+_STRING_OR_MARK = re.compile(
+    rf"""("(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?)|({MARK.pattern}|\$\{{\w+\}}|\$\([^()"\\\n]*+\))"""
+)
 _ENDLESS_KEY = re.compile(r"""(?m)^(?:[^.\n]*+\.){200}""")  # tomllib's work grows with the square of a key's parts
 _YAML_WORDS: dict[str, bool | None] = {
     spelling: meaning
@@ -33,8 +35,8 @@ def load_json(text: str, budget: Budget) -> list[Any] | None:
 
 
 def _with_marks_quoted(text: str) -> str:
-    """A mark may stand where a bare number stood."""
-    if "⟦" in text or "<redacted" in text:
+    """A mark, or a value that a script fills in at boot, may stand where a bare number would."""
+    if "⟦" in text or "<redacted" in text or "$" in text:
         return _STRING_OR_MARK.sub(lambda found: found[1] or f'"{found[2]}"', text)
     return text
 

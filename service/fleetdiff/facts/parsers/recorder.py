@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from fleetdiff.facts.parsers.leaves import Budget, Leaves, numbered
 from fleetdiff.facts.parsers.shell_expansion import Variable
+from fleetdiff.facts.parsers.words import in_steady_order
 
 _SOURCE_LENGTH = 2000
 _SOURCES_KEPT = 5
@@ -119,12 +120,14 @@ class Recorder:
             sorted(
                 other
                 for other in candidates
-                if other != key and other in facts and (whole or _overlap(facts[other], value, key))
+                if other != key and other in facts and (whole or _holds(key, value, other, facts[other]))
             )
         )
 
 
-def _overlap(variable: str, value: str, key: str) -> bool:
+def _holds(key: str, value: str, variable_key: str, variable: str) -> bool:
+    if (flag := variable_key.partition(".flag.")[2]) and not key.startswith("command."):
+        return key.endswith(f".{flag}")
     return bool(variable) and (variable in value or variable in key or (len(value) > 1 and value in variable))
 
 
@@ -146,6 +149,6 @@ def _in_order(steps: list[str]) -> list[str]:
         if step.startswith(("file.", "sysctl.", "var.", "export.", "option.")):
             run.add(step)
         else:
-            order += [*sorted(run), step]
+            order += [*in_steady_order(run), step]
             run = set()
     return order[:-1]

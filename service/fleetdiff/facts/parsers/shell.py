@@ -27,6 +27,7 @@ _DECLARATIONS = frozenset({"export", "readonly", "declare", "local", "typeset"})
 _SHELLS = frozenset({"sh", "bash", "dash"})
 _TRANSPARENT = frozenset({"sudo", "command", "time", "builtin"})  # User data is root's already.
 _WRAPPERS = frozenset({"retry", "timeout", "nohup", "exec", "env", "cloud-init-per"})
+_MODEST = re.compile(r"-[eEHnuvx]{1,4}(?<!-u)")  # options of a shell or of sudo that take no value
 _MOST_UNROLLED = 32
 _COST_OF_A_COMMAND = 300
 
@@ -178,6 +179,9 @@ class _Script:
         """Look through `sudo`, `timeout 30` and their like to the command that does the work."""
         for _ in range(MAX_EMBEDDING):
             words = call.words
+            if len(words) > 2 and (call.program in _SHELLS or call.program == "sudo") and _MODEST.fullmatch(words[1]):
+                call.act(f"command.{call.program}", join_words([call.program, words[1], basename(words[2])]))
+                words = call.words = [words[0], *words[2:]]
             if len(words) < 2 or words[1].startswith("-") or words[0] in self._functions:
                 return
             runs_script = call.program in _SHELLS and call.stdin is None

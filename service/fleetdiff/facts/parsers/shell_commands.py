@@ -76,7 +76,17 @@ def perform(call: Call) -> None:
     elif call.stdin is None and (download := find_download(call.program, call.words[1:])):
         _download(call, download)
     else:
+        _fetched_script(call)
         _any_command(call)
+
+
+def _fetched_script(call: Call) -> None:
+    """`bash -c "$(curl URL)"` and `source <(curl URL)` download a script."""
+    if call.program in ("sh", "bash", "eval", "source", ".") or call.words[0].startswith("$(curl"):
+        for fetch in re.findall(r"[$<]\(((?:curl|wget) [^()|;]*+)\)", " ".join(call.words)):
+            program, *words = split_words(fetch)
+            for url in download.urls if (download := find_download(program, words)) else ():
+                call.act(f"url.{artefact_name(url, None)}", url)
 
 
 def _redirects(call: Call) -> str:

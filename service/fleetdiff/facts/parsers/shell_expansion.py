@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
+from fleetdiff.facts.parsers.arguments import spell_arguments
 from fleetdiff.facts.parsers.leaves import MAX_NESTING, Budget, TooComplex
 from fleetdiff.facts.parsers.shell_syntax import ShellError, Token, skip_nested, tokenize
 from fleetdiff.facts.parsers.words import join_words, split_fields
@@ -113,13 +115,14 @@ class Expander:
         self.known = False
         if script.startswith("("):
             return f"$({''.join(self._nested(script, quoted=True).split())})"
-        words = []
-        for token in tokenize(script.strip(), self._budget):
-            if token.is_operator:
-                words.append(";" if token.text == "\n" else token.text)
-            else:
-                words.append(join_words([self._nested(token.body or token.text, quoted=token.body is not None)]))
-        return f"$({' '.join(words)})"
+        parts = []
+        for is_operator, run in groupby(tokenize(script.strip(), self._budget), lambda token: token.is_operator):
+            if is_operator:
+                parts.append(" ".join(token.text for token in run if token.text != "\n") or ";")
+                continue
+            first, *words = (self._nested(token.body or token.text, quoted=token.body is not None) for token in run)
+            parts.append(f"{join_words([first])} {spell_arguments(first, words)}".rstrip())
+        return f"$({' '.join(parts)})"
 
     def _parameter(self, inner: str) -> tuple[str, ...]:
         parts = _PARAMETER.fullmatch(inner)

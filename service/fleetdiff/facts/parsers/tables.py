@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fleetdiff.facts.parsers.cmdline import kernel_arguments
 from fleetdiff.facts.parsers.leaves import Leaves
 from fleetdiff.facts.parsers.lines import add_line, meaningful, without_comment
-from fleetdiff.facts.parsers.words import is_plain, split_words
+from fleetdiff.facts.parsers.words import in_steady_order, is_plain, split_words
 
 _CONTRARY_OPTIONS = {"ro": "rw", "rw": "ro"}
 
@@ -90,7 +90,7 @@ def hosts(text: str, out: Leaves) -> None:
             else:
                 others.add(f"{address} {name}".strip())
     _add_all({f"host.{name}": " ".join(sorted(found)) for name, found in addresses.items()}, out)
-    for entry in sorted(others):
+    for entry in in_steady_order(others):
         out.add("hosts", entry)
 
 

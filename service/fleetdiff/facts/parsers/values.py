@@ -6,7 +6,7 @@ from fleetdiff.facts.parsers import commands
 from fleetdiff.facts.parsers.cmdline import kernel_arguments
 from fleetdiff.facts.parsers.encodings import unwrapped
 from fleetdiff.facts.parsers.leaves import MAX_EMBEDDING, Leaves
-from fleetdiff.facts.parsers.words import split_words
+from fleetdiff.facts.parsers.words import in_steady_order, split_words
 
 _FLAGS = re.compile(r"\s*+(?:\$\{?\w++\}?\s++)*+(?:--[A-Za-z]|-[A-Za-z][\w.:+-]*+(?:=|\s.*(?<=\s)-))", re.DOTALL)
 _SET = re.compile(
@@ -36,7 +36,7 @@ def add_value(name: str, value: str, out: Leaves) -> None:
         for argument, setting in kernel_arguments(value).items():
             out.add(f"{name}.{argument}", setting)
     elif "," in value and is_set(name):
-        out.add(name, ",".join(sorted({item.strip() for item in value.split(",")})))
+        out.add(name, ",".join(in_steady_order(item.strip() for item in value.split(","))))
     elif len(value) > 7 and _ENCODED.search(name[-9:]) and (inner := unwrapped(value)):
         _add_document(name, inner, out)
     else:

@@ -17,6 +17,8 @@ _ESCAPE_IN_QUOTES = re.compile(r"""\\(["\\$`])|\\\n""")
 _NEEDS_QUOTES = re.compile(r"""[\s'"]""")
 _PLAIN = re.compile(r"[A-Za-z_/*%@][A-Za-z_./*@+-]{0,59}")
 _DIGITS_IN_NAMES = re.compile(r"(?i)k8s|ipv[46]|ip6|x509|sha(?:1|256|512)|base64|ec2|\bs3\b|python3|route53")
+_WITH_DIGITS = re.compile(r"(?<![A-Za-z0-9])[A-Za-z]*+\d[A-Za-z0-9]*+")
+PLACE = re.compile(r"[a-z]{2}-(?:gov-)?[a-z]{4,9}-\d[a-z]?|(?<![a-z])[a-z]{3,4}\d(?:[a-z]|-az\d)(?![a-z])")
 _CASE_CHANGE = re.compile(r"[a-z][A-Z]")
 
 
@@ -61,6 +63,11 @@ def is_plain(word: str) -> bool:
     if not _PLAIN.fullmatch(word) and not _PLAIN.fullmatch(_DIGITS_IN_NAMES.sub("x", word)):
         return False
     return len(word) < 16 or len(_CASE_CHANGE.findall(word)) * 5 < len(word)
+
+
+def in_steady_order(items: Iterable[str]) -> list[str]:
+    """Distinct and sorted, by their words before their ids, so that each cluster's own item takes the same place."""
+    return sorted(set(items), key=lambda item: (_WITH_DIGITS.sub("0", item), item))
 
 
 def basename(path: str) -> str:
