@@ -33,7 +33,7 @@ def test_a_critical_finding_reaches_slack_by_itself_and_can_be_followed_up(live_
     assert "critical" in slack.requests[0].json["text"]
     assert f"{live_service.url}/findings/" in slack.requests[0].body.decode()
     assert "## New" in run("report", "download")
-    assert "ecs.service" in run("schedule", "preview", "monthly")
+    assert "ecs.service" in run("history", "report", "0s")
 
     lives = json.loads(run("history", "findings", "--format", "json"))
     drift = next(life["id"] for life in lives if life["finding"]["kind"] == "drift")

@@ -7,7 +7,11 @@ import pytest
 from fleetdiff.fleet.errors import Invalid
 from fleetdiff.reports import guard
 from fleetdiff.reports.models import DestinationSpec, parse
-from fleetdiff.reports.transports.base import DeliveryError, Network
+from fleetdiff.reports.outbox import TRANSPORTS
+from fleetdiff.reports.transports import http
+from fleetdiff.reports.transports.base import DeliveryError, Message, Network
+from tests.support.digests import digest
+from tests.support.receivers import SIGNING_SECRET
 
 FORBIDDEN = [
     "169.254.169.254",
@@ -76,6 +80,21 @@ def test_other_urls_are_refused_without_being_quoted(url):
     with pytest.raises(Invalid, match=r"url|host") as refusal:
         parse(DestinationSpec, {"name": "x", "kind": "slack", "url": url})
     assert "s3cr3t" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"kind": "slack", "url": "https://hooks.example.com/"},
+        {"kind": "webhook", "url": "https://hooks.example.com/", "secret": SIGNING_SECRET},
+        {"kind": "email", "host": "hooks.example.com", "to": "a@example.com", "sender": "b@example.com"},
+    ],
+)
+def test_every_transport_asks_the_guard_first(fields, monkeypatch):
+    monkeypatch.setattr(http, "_post", lambda *_: pytest.fail("went past the guard"))
+    network = Network(resolve=lambda host: ["169.254.0.1"])
+    with pytest.raises(DeliveryError, match="link-local"):
+        TRANSPORTS[fields["kind"]](Message("m", digest()), DestinationSpec(name="x", **fields), network)
 
 
 def test_a_name_that_does_not_resolve_is_tried_again():

@@ -16,10 +16,28 @@ from fleetdiff.render.text import counted, listed, one_line, shown_value
 if TYPE_CHECKING:
     from fleetdiff.history.models import Changes, ValueCount
 
-app = typer.Typer(no_args_is_help=True, help="What changed, and when. `fleetdiff diff --at TIME` gives a past report.")
+app = typer.Typer(no_args_is_help=True, help="What changed, and when.")
 EnvironmentOption = Annotated[str | None, typer.Option(help="Only this environment.")]
 NodeOption = Annotated[str | None, typer.Option(metavar="ID", help="One node.")]
 _WHEN = "%Y-%m-%d %H:%MZ"
+
+
+@app.command()
+def report(
+    at: Annotated[str, typer.Argument(metavar="TIME", help="Such as 2026-03-02T09:00Z, or 3d for 3 days ago.")],
+    environment: EnvironmentOption = None,
+    output_format: Annotated[
+        Literal["text", "json", "markdown", "csv"], typer.Option("--format", help="Its form.")
+    ] = "text",
+    server: ServerOption = None,
+) -> None:
+    """Print the report as it was at a past time. The exit code is 0 whatever it says.
+
+    Example: fleetdiff history report 3d --environment train
+    """
+    from fleetdiff.render.formats import print_report
+
+    print_report(connect(server).report(environment, at=past_time(at)), output_format)
 
 
 @app.command()

@@ -56,7 +56,7 @@ def _templates() -> Environment:
 
 def as_html(digest: Digest, most: int | None = None) -> str:
     """Styles are inline, as mail clients need. With `most`, each list is cut to that length."""
-    return _templates().get_template("report.html").render(digest=digest, most=most)
+    return _templates().get_template("report.html").render(digest=digest, most=most).lstrip()
 
 
 def as_json(digest: Digest) -> str:
