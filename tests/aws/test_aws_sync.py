@@ -2,9 +2,11 @@ import json
 from datetime import UTC, datetime
 
 import pytest
+from typer.testing import CliRunner
 
 from fleetdiff.aws import sync
 from fleetdiff.aws.calls import AwsError, Region
+from fleetdiff.cli import aws as aws_commands
 from fleetdiff.client import ClientError
 from fleetdiff.files import InputError
 from fleetdiff.fleet.ingest import ingest
@@ -48,6 +50,13 @@ def test_a_sync_on_demand_finds_the_url_and_the_instances_that_never_reported(ac
     )
     stored = b"".join(api.export_snapshots()).decode()
     assert "made-up-" not in stored and api.redaction_key().key_id in stored
+
+
+def test_the_commands_sync_and_show_the_outcome(account, api, monkeypatch):
+    account.zones()
+    monkeypatch.setattr(aws_commands, "connect", lambda server: api)
+    assert "3 launch templates, 0 instances" in CliRunner().invoke(aws_commands.app, ["sync"]).stdout
+    assert json.loads(CliRunner().invoke(aws_commands.app, ["status", "--format", "json"]).stdout)["problems"] == []
 
 
 def test_the_job_runs_when_it_is_due(account, context, clock):

@@ -9,7 +9,10 @@ from fleetdiff_collector.redact import values
 from fleetdiff_collector.redact.names import is_literal, names_secret_file
 from fleetdiff_collector.redact.source import Source, Span
 
-HINTS = r"put-parameter|login|curl|--user|creds|ctr |ctl |mysql|mariadb|redis-cli|mongo|ldap|identified|useradd|usermod|smbclient"
+HINTS = (
+    r"put-parameter|login|curl|--user|creds|ctr |ctl |mysql|mariadb|redis-cli"
+    r"|mongo|ldap|identified|useradd|usermod|smbclient"
+)
 
 _ARGUMENTS = r"(?:[^\n|;&]|\\\r?\n){0,400}?"
 # Each pattern ends where the secret begins.

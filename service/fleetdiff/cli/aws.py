@@ -17,6 +17,7 @@ from fleetdiff.cli.options import ServerOption, connect
 from fleetdiff.cli.run_key import run_key
 from fleetdiff.files import InputError, read_toml
 from fleetdiff.out_folder import file_stem, make_folder, write_whole
+from fleetdiff.render.text import counted
 
 if TYPE_CHECKING:
     from fleetdiff.aws.settings import AwsSettings
@@ -60,7 +61,7 @@ def snapshot(
     for inventory in inventories:
         lines = [orjson.dumps(item.snapshot(now, redactor)) + b"\n" for item in inventory.items()]
         write_whole(out / f"{file_stem('aws-' + inventory.name.replace('/', '-'))}.jsonl", b"".join(lines))
-        _tell(f"{inventory.name}: {len(inventory.templates)} launch templates, {len(inventory.instances)} instances")
+        _tell(f"{inventory.name}: {_found(len(inventory.templates), len(inventory.instances))}")
         for problem in inventory.problems:
             _tell(f"{inventory.name}: {problem.why}")
     if any(inventory.templates or inventory.instances or inventory.problems for inventory in inventories):
@@ -116,9 +117,13 @@ def _print_outcome(outcome: AwsSync, output_format: str) -> None:
     for problem in outcome.problems:
         print(_printable(problem))
     print(
-        f"Read AWS at {outcome.at:%Y-%m-%d %H:%M} UTC: {outcome.launch_templates} launch templates, "
-        f"{outcome.instances} instances, {outcome.retired} retired, {len(outcome.problems)} problems."
+        f"Read AWS at {outcome.at:%Y-%m-%d %H:%M} UTC: {_found(outcome.launch_templates, outcome.instances)}, "
+        f"{outcome.retired} retired, {counted(len(outcome.problems), 'problem')}."
     )
+
+
+def _found(templates: int, instances: int) -> str:
+    return f"{counted(templates, 'launch template')}, {counted(instances, 'instance')}"
 
 
 def _tell(line: str) -> None:
