@@ -28,9 +28,20 @@ EXCEPTIONS = {
     "GET /api/v1/tokens/{token_id}": ADMINS,
     "GET /api/v1/audit": ADMINS,
     "GET /tokens": ADMINS,
+    "GET /audit": ADMINS,
+    "POST /api/v1/checks": READERS,
+    "POST /preflight": READERS,
+    "POST /side-by-side": READERS,
+    "POST /api/v1/schedule-previews": READERS,
+    "POST /api/v1/deploys": DEPLOYERS,
+    "POST /api/v1/rollouts": DEPLOYERS,
+    "DELETE /api/v1/rollouts/{name}": DEPLOYERS,
+    "POST /changes": DEPLOYERS,
+    "POST /rollouts": DEPLOYERS,
+    "POST /rollouts/end": DEPLOYERS,
 }
-# It refuses by the token in its form, not by who is calling: test_sign_in.py has its cases.
-SIGN_IN = "POST /sign-in"
+# Whoever calls, these may end at the sign-in page; test_sign_in.py has their cases.
+SESSION_FORMS = ("POST /sign-in", "POST /sign-out")
 
 
 @pytest.fixture
@@ -47,7 +58,7 @@ def misjudged(app, client_for):
     wrong = {}
     for method, path in all_routes(app):
         name = f"{method} {path}"
-        if name != SIGN_IN:
+        if name not in SESSION_FORMS:
             replies = {
                 scope: each.request(method, filled(path), follow_redirects=False) for scope, each in callers.items()
             }

@@ -68,7 +68,7 @@ def test_the_document_is_valid_and_has_every_route_of_the_api(app, document):
 
 def test_every_operation_has_words_examples_that_fit_and_its_error_replies(document):
     found = [f"{name}: {gap}" for name, each in operations(document).items() for gap in gaps(name, each, document)]
-    assert found == []
+    assert not found, "\n".join(found)
 
 
 def test_the_manual_lists_the_same_routes(document):

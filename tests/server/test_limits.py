@@ -1,8 +1,10 @@
 import asyncio
 import gzip
 import json
+import socket
 import tracemalloc
 
+import httpx
 import pytest
 from fastapi.testclient import TestClient
 
@@ -12,6 +14,8 @@ from fleetdiff.fleet import tokens
 from fleetdiff.fleet.errors import RateLimited
 from fleetdiff.server import screening
 from fleetdiff.server.app import create_app
+from fleetdiff.server.protocol import MAX_HEADER_BYTES
+from fleetdiff.server.run import background
 from fleetdiff.snapshot import MAX_SNAPSHOT_BYTES, MAX_VALUES
 
 LIMITS = [
@@ -190,3 +194,12 @@ def test_a_rate_allows_a_burst_and_then_what_retry_after_promised():
         limit.count("a")
     with pytest.raises(RateLimited):
         limit.count("a")
+
+
+def test_headers_that_never_end_are_cut_off_but_a_large_body_is_not(context, client):
+    with background(context) as url:
+        with socket.create_connection(("127.0.0.1", httpx.URL(url).port), timeout=60) as connection:
+            connection.sendall(b"GET /healthz HTTP/1.1\r\nX-Long: ".ljust(MAX_HEADER_BYTES + 1, b"a"))
+            assert connection.recv(1000).startswith(b"HTTP/1.1 431")
+        padded = b'{"scope": "read"}'.ljust(20 * MAX_HEADER_BYTES)
+        assert httpx.post(f"{url}/api/v1/tokens", content=padded, headers=client.headers, timeout=60).status_code == 201

@@ -1,8 +1,9 @@
 """Everything that users build on, a line each. `python -m tests.support.surface` adds what is new to the kept list."""
 
-import argparse
 import inspect
 import re
+import subprocess
+import sys
 import tempfile
 import typing
 from importlib import import_module
@@ -16,7 +17,6 @@ from fleetdiff.cli.main import COMMANDS
 from fleetdiff.context import Context
 from fleetdiff.server.app import create_app
 from fleetdiff.settings import Settings
-from fleetdiff_collector import cli as collector_cli
 from tests.support.routes import all_routes
 
 KEPT = Path(__file__).parents[1] / "data" / "public_surface.txt"
@@ -66,19 +66,18 @@ def _click_surface(line, command):
         for flag in (*parameter.opts, *parameter.secondary_opts):
             if flag.startswith("-") and not flag.endswith("-completion"):
                 yield f"{line} {flag}"
-                yield from (f"{line} {flag} {choice}" for choice in getattr(parameter.type, "choices", ()))
+                yield from (f"{line} {flag} {choice}" for choice in parameter.type_descriptor.choices or ())
         if isinstance(parameter.envvar, str):
             yield f"variable {parameter.envvar}"
     for name, child in getattr(command, "commands", {}).items():
         yield from _click_surface(f"{line} {name}", child)
 
 
-def _argparse_surface(line, parser):
-    for action in parser._actions:
-        yield from (f"{line} {flag}" for flag in action.option_strings)
-        if isinstance(action, argparse._SubParsersAction):
-            for name, child in action.choices.items():
-                yield from _argparse_surface(f"{line} {name}", child)
+def _collector_surface():
+    for command in ("snapshot", "run"):
+        usage = subprocess.check_output([sys.executable, "-m", "fleetdiff_collector", command, "--help"], text=True)
+        flags = re.findall(r"--[a-z][a-z-]*", usage.partition("\n\n")[0])
+        yield from (f"fleetdiff-collector {command} {flag}" for flag in flags)
 
 
 def command_surface():
@@ -86,7 +85,7 @@ def command_surface():
         yield from _click_surface(
             f"fleetdiff {name}", typer.main.get_command(import_module(f"fleetdiff.cli.{name}").app)
         )
-    yield from _argparse_surface("fleetdiff-collector", collector_cli._parser(with_delivery=True))
+    yield from _collector_surface()
     yield from (f"variable FLEETDIFF_{name.upper()}" for name in Settings.model_fields)
 
 

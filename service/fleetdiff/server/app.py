@@ -1,6 +1,5 @@
 """The application: the API, the pages and the background jobs, behind the guard."""
 
-import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 from typing import Any
@@ -46,10 +45,7 @@ def create_app(context: Context) -> FastAPI:
     app.add_exception_handler(HTTPException, _one_line)
     for router in routers():
         app.include_router(router)
-    try:
-        fleetdiff_web.app.install(app)
-    except Exception:
-        logging.info("no pages", exc_info=True)
+    fleetdiff_web.app.install(app)
     app.add_middleware(Guard, settings=context.settings, auth=app.state.auth)
     return app
 

@@ -10,6 +10,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from fleetdiff import __version__
+from fleetdiff.aws import sync
 from fleetdiff.client import Client, ClientError
 from fleetdiff.context import Context
 from fleetdiff.files import InputError
@@ -87,6 +88,10 @@ def examine(context: Context) -> Iterator[Check]:
     yield from _fleet(context)
     if troubled := outbox.troubled(context):
         yield _warning("deliveries", f"{troubled} failed or being retried; the page /deliveries says why")
+    if "aws" in context.tables and (reading := sync.last_sync(context)):
+        yield from [_warning("aws", problem) for problem in reading.problems] or [
+            _ok("aws", f"last read at {reading.at:%Y-%m-%d %H:%M} UTC")
+        ]
 
 
 def _settings(settings: Settings, environment: Mapping[str, str]) -> Iterator[Check]:

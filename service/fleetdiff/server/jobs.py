@@ -1,6 +1,5 @@
 """Background work. Every process calls every job; a job takes a lock in the database and decides whether it is due."""
 
-import importlib
 import logging
 import threading
 import time
@@ -10,7 +9,11 @@ from typing import NamedTuple
 
 from prometheus_client import Counter
 
+from fleetdiff.aws import sync
 from fleetdiff.context import Context
+from fleetdiff.fleet import ingest, tokens
+from fleetdiff.history import evaluator, retention
+from fleetdiff.reports import outbox, scheduler
 from fleetdiff.store import failures
 
 log = logging.getLogger("fleetdiff.jobs")
@@ -23,25 +26,14 @@ class Job(NamedTuple):
     run: Callable[[Context], object]
 
 
-def _late(module: str, name: str) -> Callable[[Context], object]:
-    def run(context: Context) -> object:
-        try:
-            function = getattr(importlib.import_module(module), name)
-        except (ImportError, AttributeError):
-            return None
-        return function(context)
-
-    return run
-
-
 JOBS = (
-    Job("evaluate", 5, _late("fleetdiff.history.evaluator", "run")),
-    Job("retention", 600, _late("fleetdiff.history.retention", "run")),
-    Job("schedules", 5, _late("fleetdiff.reports.scheduler", "run")),
-    Job("outbox", 5, _late("fleetdiff.reports.outbox", "run")),
-    Job("aws", 60, _late("fleetdiff.aws.sync", "run")),
-    Job("housekeeping", 600, _late("fleetdiff.fleet.ingest", "housekeep")),
-    Job("tokens", 3600, _late("fleetdiff.fleet.tokens", "housekeep")),
+    Job("evaluate", 5, evaluator.run),
+    Job("schedules", 5, scheduler.run),
+    Job("outbox", 5, outbox.run),
+    Job("aws", 60, sync.run),
+    Job("retention", 600, retention.run),
+    Job("housekeeping", 600, ingest.housekeep),
+    Job("tokens", 3600, tokens.housekeep),
 )
 
 

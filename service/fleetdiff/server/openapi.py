@@ -5,6 +5,7 @@ from typing import Any
 from fastapi import FastAPI
 
 from fleetdiff.api.errors import MEANINGS, Error
+from fleetdiff.server.examples import complete_inherited, example_of
 
 DESCRIPTION = """\
 Finds the real differences between environments that are meant to be identical.
@@ -24,12 +25,21 @@ def document(app: FastAPI) -> dict[str, Any]:
     components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     models = components.setdefault("schemas", {})
     models["Error"] = Error.model_json_schema()
-    for unused in ("HTTPValidationError", "ValidationError"):
-        models.pop(unused, None)
+    complete_inherited(models)
     for path, operations in schema["paths"].items():
         for operation in operations.values():
+            _add_examples(operation, models)
             _add_errors(path, operation)
+    for replaced in ("HTTPValidationError", "ValidationError"):
+        models.pop(replaced, None)
     return schema
+
+
+def _add_examples(operation: dict[str, Any], models: dict[str, Any]) -> None:
+    for reply in operation["responses"].values():
+        content = reply.get("content", {}).get("application/json", {})
+        if content.get("schema") and not {"example", "examples"} & set(content):
+            content["example"] = example_of(content["schema"], models)
 
 
 def _add_errors(path: str, operation: dict[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """Starting and stopping the service."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -22,6 +23,7 @@ from fleetdiff.context import Context
 from fleetdiff.files import InputError
 from fleetdiff.server import logs
 from fleetdiff.server.app import create_app
+from fleetdiff.server.protocol import BoundedProtocol
 from fleetdiff.server.startup import check_config
 from fleetdiff.settings import Settings, load_settings
 
@@ -39,13 +41,13 @@ def serve(settings: Settings, host: str, port: int, workers: int = 1) -> None:
         signal.signal(stop, lambda *_: sys.exit(0))
     with _listen(settings, host, port) as listener:
         context = Context(settings)
-        context.db.migrate()
         check_config(context)
-        url = _url(listener)
+        context.db.migrate()
+        url = context.cache["own_url"] = _url(listener)
         log.info("fleetdiff %s listens on %s", __version__, url, extra={"url": url, "workers": workers})
         try:
             if workers == 1:
-                uvicorn.Server(_config(create_app(context), settings)).run([listener])
+                uvicorn.Server(_config(_tuned_app(context), settings)).run([listener])
             else:
                 config = _config(f"{__name__}:worker_app", settings, factory=True, workers=workers)
                 Multiprocess(config, sockets=[listener]).run()
@@ -57,7 +59,17 @@ def worker_app() -> FastAPI:
     settings = load_settings()
     logs.configure(settings)
     threading.Thread(target=_follow_parent, daemon=True).start()
-    return create_app(Context(settings))
+    return _tuned_app(Context(settings))
+
+
+def _tuned_app(context: Context) -> FastAPI:
+    """By default, Python looks for cycles so often that a large report takes more than linear time."""
+    app = create_app(context)
+    gc.collect()
+    gc.freeze()
+    # The older generations keep their defaults, or outdated evaluations would pile up there.
+    gc.set_threshold(25_000)
+    return app
 
 
 def _follow_parent() -> None:
@@ -71,7 +83,7 @@ def _follow_parent() -> None:
 def background(context: Context, host: str = "127.0.0.1", port: int = 0) -> Iterator[str]:
     """Serves a migrated context from a thread, and gives its address."""
     with _listen(context.settings, host, port) as listener:
-        url = _url(listener)
+        url = context.cache["own_url"] = _url(listener)
         server = uvicorn.Server(_config(create_app(context), context.settings))
         thread = threading.Thread(target=server.run, args=([listener.dup()],), daemon=True)
         thread.start()
@@ -93,6 +105,7 @@ def _config(app: FastAPI | str, settings: Settings, **options: Any) -> uvicorn.C
         access_log=False,
         server_header=False,
         proxy_headers=False,  # The guard does this, and keeps the proxy's own address for single sign-on.
+        http=BoundedProtocol,
         ws="none",
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=settings.shutdown_seconds,

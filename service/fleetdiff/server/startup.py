@@ -1,7 +1,15 @@
 """What must hold before the service starts: a mistake in fleetdiff.toml stops it now, and not a job at night."""
 
+from fleetdiff.aws import settings as aws_settings
 from fleetdiff.context import Context
+from fleetdiff.fleet.evaluation import configured_policy
+from fleetdiff.reports import configured
 
 
 def check_config(context: Context) -> None:
-    context.config  # noqa: B018 - reading it is what validates it
+    """Has each part read its own tables. Raises InputError."""
+    if context.settings.config:
+        context.config  # noqa: B018 - reading it is what validates it
+        configured_policy(context)
+        configured.check(context)
+        aws_settings.configured(context.tables, context.settings.config)
