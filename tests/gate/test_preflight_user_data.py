@@ -211,3 +211,31 @@ def test_unread_or_stale_user_data_is_too_little_data():
 def test_empty_user_data_is_an_error():
     with pytest.raises(InputError, match="empty"):
         propose("clean", A, "\n")
+
+
+def test_launch_templates_alone_are_enough():
+    templates = snapshots_of(fleet_of("clean", 1))
+    for template in templates:
+        sections = template["sections"]
+        template |= {"source": "aws", "subject": "template"}
+        template["sections"] = {
+            "image": sections["image"],
+            "bootstrap": {"user_data": sections["bootstrap"]["user_data"]},
+        }
+
+    def verdict(flags):
+        request = CheckRequest(environment="train", zone=C.name, user_data=C.user_data(kubelet_flags=flags))
+        return check_nodes(request, list(map(split, templates)), DEFAULT_CONFIG, NOW).verdict
+
+    assert [verdict(KUBELET_FLAGS), verdict(FEWER_PODS)] == ["pass", "fail"]
+
+
+def test_dropping_the_mask_releases_a_unit_that_is_a_hazard_elsewhere():
+    fleet = changed(fleet_of("incident-everywhere"), [A], agent_disabled_at=NOW - timedelta(days=30))
+    snapshots = snapshots_of(fleet)
+    for node, snapshot in zip(fleet, snapshots, strict=True):
+        if node.zone == A:
+            snapshot["sections"]["bootstrap"]["user_data"][0]["text"] += "systemctl mask ecs\n"
+    request = CheckRequest(environment="train", zone=A.name, user_data=A.user_data())
+    result = check_nodes(request, list(map(split, snapshots)), DEFAULT_CONFIG, NOW)
+    assert result.verdict == "fail" and "ecs.service will start" in result.findings[0].title

@@ -54,7 +54,7 @@ def demo(
 
     Example: fleetdiff demo --port 8080
     """
-    for stop in (signal.SIGTERM, signal.SIGHUP):
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)
     print(f"Simulating {3 * nodes} nodes in three zones, and their last few days...", file=sys.stderr, flush=True)
     with suppress(KeyboardInterrupt), ExitStack() as stack:

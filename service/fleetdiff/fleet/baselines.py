@@ -51,12 +51,13 @@ def compare_baseline(context: Context, name: str) -> Report:
         raise NotFound(f"no baseline {name!r}; the known ones are: {some(baselines, 30)}")
     baseline = baselines[name]
     evaluation = current(context, baseline.environment, fresh=True)
-    groups = [each for found in evaluation.report.environments for each in found.groups if each.name == baseline.group]
+    today = next(iter(evaluation.report.environments), Environment(name=baseline.environment, groups=[]))
+    groups = [group for group in today.groups if group.name == baseline.group]
     gap = None if any(group.nodes for group in groups) else f"no node in {baseline.group} has reported recently"
     report = Report(
         as_of=evaluation.report.as_of,
         verdict="unknown",
-        environments=[Environment(name=baseline.environment, groups=groups, too_little_data=gap)],
+        environments=[today.model_copy(update={"groups": groups, "too_little_data": gap})],
         findings=baseline_findings(context, evaluation, baseline),
         set_aside={},
     )

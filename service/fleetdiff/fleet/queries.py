@@ -15,7 +15,7 @@ from fleetdiff.facts.node import Node, Template
 from fleetdiff.fleet.errors import NotFound
 from fleetdiff.fleet.evaluation import current
 from fleetdiff.gate.documents import Mention, Narrowing
-from fleetdiff.gate.findings import unfolded
+from fleetdiff.gate.findings import topmost
 from fleetdiff.gate.listings import FactValues, NodeDetail, NodeSummary
 from fleetdiff.gate.lookup import has_read, real_value
 from fleetdiff.gate.scope import by_group, in_scope
@@ -78,7 +78,7 @@ def describe_node(context: Context, node_id: str, key: str | None = None) -> Nod
     if node is None:
         raise NotFound(f"no node {node_id!r}")
     facts = {name: value for name, value in node_facts(node).items() if not key or matches(name, [key])}
-    findings = unfolded(current(context).report.findings)
+    findings = topmost(current(context).report.findings, lambda finding: node.id in finding.members)
     return NodeDetail(
         **dict(summary(context, node)) | {"facts": dict(sorted(facts.items()))},
         addresses=list(node.addresses),
@@ -87,7 +87,7 @@ def describe_node(context: Context, node_id: str, key: str | None = None) -> Nod
         collector=node.collector,
         measures=dict(node.measures),
         unread=dict(node.unread),
-        findings=[Mention.of(finding) for finding in findings if node.id in finding.members],
+        findings=[Mention.of(finding) for finding in findings],
     )
 
 

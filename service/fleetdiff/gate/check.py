@@ -9,7 +9,7 @@ from fleetdiff.compare.engine import Evaluation
 from fleetdiff.compare.report import SEVERITY_RANK, Environment, Finding, Report, judged
 from fleetdiff.gate.documents import NOT_CONVERGED, CheckRequest, CheckResult, Mention
 from fleetdiff.gate.fields import spoken
-from fleetdiff.gate.findings import DANGERS, ranked, unfolded
+from fleetdiff.gate.findings import DANGERS, ranked, topmost, unfolded
 from fleetdiff.gate.lookup import marked_value, real_value
 from fleetdiff.gate.policy import Policy, apply_policy
 from fleetdiff.gate.scope import Target
@@ -40,7 +40,7 @@ def check(
     if earlier:
         before = {finding.id: finding for finding in unfolded(earlier.findings)}
         existing = [finding for finding in findings if not _is_new(finding, before) and finding.is_alarm()]
-        findings = [each for finding in findings for each in _topmost_new(finding, before)]
+        findings = list(topmost(findings, lambda finding: _is_new(finding, before)))
         if target.nodes and all(node.seen_at < earlier.at for node in target.nodes):
             gap = gap or f"no node in {target.scope} has reported since {spoken(earlier.at)}"
     if not target.reporting:
@@ -66,7 +66,7 @@ def findings_in(target: Target, report: Report) -> list[Finding]:
     own = [finding for finding in report.findings if target.concerns(finding)]
     told = {finding.unit for finding in own if finding.unit}
     others = (child for finding in report.findings if not target.concerns(finding) for child in finding.folded)
-    return own + [each for child in others for each in _topmost_in(target, child) if each.unit not in told]
+    return own + [each for each in topmost(others, target.concerns) if each.unit not in told]
 
 
 def gap_in(target: Target, report: Report) -> str | None:
@@ -85,14 +85,6 @@ def _environment(report: Report, name: str) -> Environment:
     return next((each for each in report.environments if each.name == name), Environment(name=name, groups=[]))
 
 
-def _topmost_in(target: Target, finding: Finding) -> Iterator[Finding]:
-    if target.concerns(finding):
-        yield finding
-    else:
-        for child in finding.folded:
-            yield from _topmost_in(target, child)
-
-
 def _is_new(finding: Finding, before: Mapping[str, Finding]) -> bool:
     """Also when it has other values, is graver, or has reached another group."""
     was = before.get(finding.id)
@@ -102,14 +94,6 @@ def _is_new(finding: Finding, before: Mapping[str, Finding]) -> bool:
         or SEVERITY_RANK[finding.severity] > SEVERITY_RANK[was.severity]
         or not set(finding.groups) <= set(was.groups)
     )
-
-
-def _topmost_new(finding: Finding, before: Mapping[str, Finding]) -> Iterator[Finding]:
-    if _is_new(finding, before):
-        yield finding
-    else:
-        for child in finding.folded:
-            yield from _topmost_new(child, before)
 
 
 def _quietened(finding: Finding) -> Finding:

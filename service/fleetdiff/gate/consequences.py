@@ -81,7 +81,8 @@ def _release(situation: Situation, masked: Finding, nodes: list[Node], keys: lis
     links = [Link(source=first, to="bootstrap.status", because=because)]
     if unit_key := next((fact.key for fact in told if fact.key.startswith(f"units.{unit}.")), None):
         links.append(Link(source="bootstrap.status", to=unit_key, because=f"once it succeeds, {unit} starts"))
-    links += [link for link in masked.chain if link.source.startswith("units.") and link.to != unit_key]
+        effects = [link.to for link in masked.chain if link.source == unit_key]
+        links += [Link(source=unit_key, to=effect, because=f"so it is in {elsewhere}") for effect in effects]
     facts = [*(situation.proposed(key, nodes) for key in keys[:3]), *told]
     known = {fact.key for fact in facts}
     return situation.finding(

@@ -1,7 +1,7 @@
 """Small questions about findings that every part of the gate asks."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from fleetdiff.compare.report import SEVERITY_RANK, Fact, Finding
 
@@ -14,6 +14,12 @@ def unfolded(findings: Iterable[Finding]) -> Iterator[Finding]:
     for finding in findings:
         yield finding
         yield from unfolded(finding.folded)
+
+
+def topmost(findings: Iterable[Finding], wanted: Callable[[Finding], bool]) -> Iterator[Finding]:
+    """Those that are wanted, and of the others, the wanted ones that are folded under them."""
+    for finding in findings:
+        yield from [finding] if wanted(finding) else topmost(finding.folded, wanted)
 
 
 def dangers_under(finding: Finding) -> list[Finding]:
