@@ -110,6 +110,7 @@ class Comparison:
     groups: dict[str, list[Node]]  # the nodes that report, those still booting too
     stale: list[Node]
     launch_templates: list[Node]
+    set_aside: dict[str, int]  # keys, by reason code
     judged: Judged | None  # the nodes; or the launch templates, where no node reports
     _rows: dict[Status, list[Row]] = field(default_factory=dict, repr=False)
 

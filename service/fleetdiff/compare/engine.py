@@ -14,7 +14,7 @@ from fleetdiff.compare.draft import Draft, finding_id, finished
 from fleetdiff.compare.drift import drift_draft
 from fleetdiff.compare.hazards.survey import BOOTSTRAP_HAZARDS, survey
 from fleetdiff.compare.masked import held_hazards, masked_draft
-from fleetdiff.compare.moving import Residues, any_watched, differing, sample_of, with_watched
+from fleetdiff.compare.moving import Residues, any_watched, differing, sample_of, with_exact_values, with_watched
 from fleetdiff.compare.population import NOBODY, Population
 from fleetdiff.compare.report import SEVERITY_RANK, Environment, Finding, Group, Report, Severity, judged
 from fleetdiff.compare.roster import Placed, Roster, latest_time, rosters
@@ -59,9 +59,9 @@ def evaluate(
             for draft, population in roster_gaps(roster, now):
                 _enter(findings, draft, name, population)
             ranked += findings.values()
-            set_aside.update(reason for each in judgements for reason in each.set_aside.values())
             environments.append(_environment(name, roster, judgements))
             comparisons[name] = _comparison(roster, judgements)
+            set_aside.update(comparisons[name].set_aside)
     ranked.sort(key=lambda each: (each[0], each[1].environment, each[1].id))
     report = Report(
         as_of=now,
@@ -86,7 +86,7 @@ def _judged(
     if any_watched(sample, config):
         population = Population(with_watched(placed, config, residues))
     tables = {section: SectionTable(batches) for section, batches in population.batches.items()}
-    drafts, set_aside = _drafts(population, tables, config, now)
+    drafts, set_aside = _drafts(population, tables, config, now, residues)
     drafts.sort(key=lambda draft: (_rank(draft, population), draft.cause))
     result = Judged(population, tables, sample, differing(sample) | set_aside)
     for draft in drafts:
@@ -100,14 +100,15 @@ def _judged(
 
 
 def _drafts(
-    population: Population, tables: dict[str, SectionTable], config: Config, now: datetime
+    population: Population, tables: dict[str, SectionTable], config: Config, now: datetime, residues: Residues | None
 ) -> tuple[list[Draft], dict[str, str]]:
     hazards = survey(population, tables, config, now)
     held = held_hazards(population, hazards)
     failing = NOBODY.union(*(each.nodes for each in hazards if each.hazard in BOOTSTRAP_HAZARDS))
     sick = NOBODY.union(*(each.nodes for each in hazards if each.severity != "info"))
     judgement = Judge(population, config, failing, sick).judge(tables)
-    causes = causes_of(without_symptoms(judgement.differences, hazards, held))
+    differences = with_exact_values(judgement.differences, population, residues)
+    causes = causes_of(without_symptoms(differences, hazards, held))
     causes = without_side_effects(causes, hazards, population)
     stories = stories_of([spread_of(cause, population, config.thresholds, now) for cause in causes])
     alone = take_up_hazards(stories, hazards)
@@ -169,4 +170,7 @@ def _comparison(roster: Roster, judgements: list[Judged]) -> Comparison:
     for node, placement in (*roster.ready, *roster.booting):
         groups.setdefault(placement.group, []).append(node)
     stale, templates = ([node for node, _ in placed] for placed in (roster.stale, roster.launch_templates))
-    return Comparison(dict(sorted(groups.items())), stale, templates, judgements[0] if judgements else None)
+    set_aside = Counter(reason for each in judgements for reason in each.set_aside.values())
+    return Comparison(
+        dict(sorted(groups.items())), stale, templates, dict(sorted(set_aside.items())), next(iter(judgements), None)
+    )

@@ -4,12 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from fleetdiff.compare.config import Config, matches
-from fleetdiff.compare.population import Population
+from fleetdiff.compare.differences import Difference
+from fleetdiff.compare.expected.numbers import FROM_MEMORY
+from fleetdiff.compare.population import Batch, Population
 from fleetdiff.compare.roster import Placed
 from fleetdiff.compare.shapes import numbers_in
 from fleetdiff.facts.extract import moving_facts
 from fleetdiff.facts.keys import WATCHED, parse_key
 from fleetdiff.facts.node import Node, Template
+from fleetdiff.facts.sized import ABOUT
 from fleetdiff.facts.units import is_transient
 
 Residues = Callable[[Sequence[Node]], Sequence[bytes | None]]
@@ -57,6 +60,34 @@ def with_watched(placed: list[Placed], config: Config, residues: Residues | None
     return watching
 
 
+def with_exact_values(
+    differences: list[Difference], population: Population, residues: Residues | None
+) -> list[Difference]:
+    """A finding shows a limit as a node has it, not as its template rounds it."""
+    facts: dict[int, dict[str, str]] = {}
+
+    def exact(difference: Difference, batch: Batch) -> str | None:
+        index, value = batch.nodes[0], difference.column[batch]
+        if index not in facts and len(facts) < _MOST_SAMPLED and (value or "").startswith(ABOUT):
+            [residue] = _residues([population.nodes[index]], residues)
+            facts[index] = moving_facts(residue) if residue else {}
+        found = facts.get(index, {}).get(difference.key.text) if (value or "").startswith(ABOUT) else None
+        return " ".join(found.split()) if found else value
+
+    result = []
+    for difference in differences:
+        if difference.key.section in ("sysctl", "units") and ABOUT in f"{difference.odd_value}{difference.usual_value}":
+            real = {
+                difference.column[batch]: exact(difference, batch)
+                for batch in (difference.odd_batch, difference.usual_batch)
+            }
+            difference = replace(
+                difference, column={batch: real.get(value, value) for batch, value in difference.column.items()}
+            )
+        result.append(difference)
+    return result
+
+
 def any_watched(sample: Sample, config: Config) -> bool:
     return bool(config.watch) and any(matches(key, config.watch) for facts in sample.values() for key in facts)
 
@@ -69,6 +100,8 @@ def _residues(nodes: list[Node], residues: Residues | None) -> list[bytes | None
 
 def _reason(text: str, values: list[str]) -> str:
     key = parse_key(text)
+    if FROM_MEMORY.fullmatch(text):
+        return "memory_size"
     if key.section == "files" or text in ("sysctl.kernel.hostname", "sysctl.kernel.random.boot_id"):
         return "node_identity"
     if (key.section == "units" and is_transient(key.entry)) or text.startswith(

@@ -110,9 +110,10 @@ class Population:
                     (measures.get(name) or measures.setdefault(name, {}))[index] = value
         return measures
 
-    def days_up(self, index: int) -> float | None:
-        seconds = self.nodes[index].uptime_seconds
-        return None if seconds is None else max(seconds, 1.0) / 86400
+    @cached_property
+    def days_up(self) -> list[float | None]:
+        uptimes = (node.uptime_seconds for node in self.nodes)
+        return [None if seconds is None else max(seconds, 1.0) / 86400 for seconds in uptimes]
 
     def subnets(self, group: str) -> list[IPv4Network]:
         if group not in self._subnets:

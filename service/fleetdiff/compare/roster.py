@@ -12,6 +12,8 @@ from fleetdiff.facts.node import Node, Template
 
 Placed = tuple[Node, Placement]
 
+IMAGE_LABELS = ("image", "instance_type", "architecture")  # `by` takes them from the image section
+
 _GONE = ("terminated", "shutting-down", "stopping", "stopped")
 _FIRST_MINUTES = timedelta(minutes=5)
 _FAR_AHEAD = timedelta(minutes=30)
@@ -62,7 +64,7 @@ def rosters(nodes: Iterable[Node], now: datetime, config: Config, by: str | None
     images: dict[tuple[Template | None, Template], Template] = {}
 
     def enter(node: Node) -> tuple[Roster, Placed]:
-        placement = placer.place(node.labels)
+        placement = placer.place(_with_image_labels(node) if by in IMAGE_LABELS else node.labels)
         return found.get(placement.environment) or found.setdefault(placement.environment, Roster()), (node, placement)
 
     for node in sorted(reporting.values(), key=attrgetter("id")):
@@ -101,6 +103,12 @@ class _Placer:
         if (placement := self._placements.get(values)) is None:
             placement = self._placements[values] = place(labels, self._config, self._by)
         return placement
+
+
+def _with_image_labels(node: Node) -> Mapping[str, str]:
+    image = template_facts(node.templates["image"]) if "image" in node.templates else {}
+    derived = {name: image.get(f"image.{name}", "") for name in IMAGE_LABELS}
+    return {**derived, "image": image.get("image.ami_name") or image.get("image.ami_id", ""), **node.labels}
 
 
 def _newest(nodes: Iterable[Node]) -> dict[tuple[str, str], dict[str, Node]]:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from fleetdiff.facts.keys import Key
+from fleetdiff.facts.sized import ABOUT
 
 ID = "⟦id⟧"
 TIME = "⟦time⟧"
@@ -131,7 +132,7 @@ def without_times(key: Key, text: str) -> str:
 @lru_cache(maxsize=8192)
 def numbers_in(value: str) -> tuple[float, ...] | None:
     """The numbers of a value that holds nothing else, but perhaps a unit."""
-    if len(value) > 200 or not _NUMBERS.fullmatch(value):
+    if len(value) > 200 or not _NUMBERS.fullmatch(value.removeprefix(ABOUT)):
         return None
     return tuple(map(float, _NUMBER.findall(value)))
 

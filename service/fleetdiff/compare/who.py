@@ -58,6 +58,8 @@ def who(nodes: Nodes, population: Population, adjective: str = "") -> Who:
         return Who(place, several, "in")
     if len(nodes) == 1 and not templates:
         return Who(f"{adjective} node {cut(population.ids(nodes)[0], _LONGEST_NAME)} in {place}".strip(), False, "on")
+    if len(nodes) < peers and place.startswith("every "):
+        place = f"all {place.removeprefix('every ')}s"
     if peers < everyone and len(pools) == 1 and min(pools):
         noun = f"{cut(min(pools), _LONGEST_NAME)} {noun}"
     if adjective:

@@ -231,7 +231,11 @@ _arguments = lru_cache(maxsize=64)(kernel_arguments)
 
 
 def _sysctl(sysctl: dict[str, Any]) -> Facts:
-    return ((f"sysctl.{name}", " ".join(text_of(value).split())) for name, value in sysctl.items() if value is not None)
+    for name, value in sysctl.items():
+        if type(value) is str and value.isalnum():
+            yield "sysctl." + name, value
+        elif value is not None:
+            yield "sysctl." + name, " ".join(text_of(value).split())
 
 
 def _containers(containers: dict[str, Any]) -> Facts:

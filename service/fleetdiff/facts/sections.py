@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from fleetdiff.facts.sized import SIZED_SYSCTL, rounded
 from fleetdiff.facts.units import split_units
 
 Entries = dict[str, Any]
@@ -44,6 +45,9 @@ def _split_sysctl(sysctl: Entries) -> tuple[Entries, Entries]:
     for name in sorted(sysctl.keys() - _lasting_sysctls):
         if _MOVING_SYSCTL.fullmatch(name):
             own[name] = shared.pop(name)
+        elif SIZED_SYSCTL.fullmatch(name):
+            if isinstance(value := sysctl[name], str) and rounded(value) != value:
+                own[name], shared[name] = value, rounded(value)
         elif len(_lasting_sysctls) < _MOST_REMEMBERED_SYSCTLS and len(name) < 100:
             _lasting_sysctls.add(name)
     return shared, own

@@ -1,8 +1,13 @@
 """Which of systemd's units and properties hold still, and which belong to the moment."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
+
+from fleetdiff.facts.sized import SIZED_PROPERTY, rounded
+
+Rewrite = Callable[[str], str]
 
 SET = "(set)"  # in a template: the node has a value here, and its residue holds it
 
@@ -48,7 +53,7 @@ def split_units(units: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         if unit.get("UnitFileState") == "transient" or is_transient(name):
             residue[name] = unit
             continue
-        lists, witnesses, moving, commands = _property_roles(tuple(unit))
+        lists, witnesses, moving, rewritten = _property_roles(tuple(unit))
         shared[name] = stable = unit.copy()
         own = {}
         for key in lists:
@@ -62,9 +67,10 @@ def split_units(units: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
                 own[key], stable[key] = unit[key], SET
         for key in moving:
             own[key] = stable.pop(key)
-        for key in commands:
-            if type(unit[key]) is str and (command := _RUN_DETAILS.sub(" }", unit[key])) != unit[key]:
-                own[key], stable[key] = unit[key], command
+        for key, rewrite in rewritten:
+            value = unit[key]
+            if type(value) is str and (lasting := rewrite(value)) != value:
+                own[key], stable[key] = value, lasting
         if unit.get("NRestarts", "0") != "0":
             own["NRestarts"], stable["NRestarts"] = unit["NRestarts"], "0"
         if "TriggeredBy" in unit or not name.endswith(".service"):
@@ -75,10 +81,16 @@ def split_units(units: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 @lru_cache(maxsize=1024)
-def _property_roles(keys: tuple[str, ...]) -> tuple[list[str], list[str], list[str], list[str]]:
+def _property_roles(keys: tuple[str, ...]) -> tuple[list[str], list[str], list[str], list[tuple[str, Rewrite]]]:
     moving = [key for key in keys if key not in WITNESSES and _MOVING_PROPERTY.fullmatch(key)]
     commands = [key for key in keys if key.startswith(("Exec", "Timers")) and key not in (*moving, *WITNESSES)]
-    return [key for key in keys if key in DEPENDENCIES], [key for key in keys if key in WITNESSES], moving, commands
+    rewritten: list[tuple[str, Rewrite]] = [(key, _without_run_details) for key in commands]
+    rewritten += [(key, rounded) for key in keys if SIZED_PROPERTY.fullmatch(key) and key not in moving]
+    return [key for key in keys if key in DEPENDENCIES], [key for key in keys if key in WITNESSES], moving, rewritten
+
+
+def _without_run_details(command: str) -> str:
+    return _RUN_DETAILS.sub(" }", command)
 
 
 @lru_cache(maxsize=8192)

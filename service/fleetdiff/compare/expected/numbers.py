@@ -5,15 +5,13 @@ from collections import Counter
 
 from fleetdiff.compare.expected.case import OWN, Case, Classes, Ruling, group_of, sizes, sizes_within
 from fleetdiff.compare.shapes import names_a_version, numbers_in
+from fleetdiff.facts.sized import ABOUT, SIZED_PROPERTY, SIZED_SYSCTL
 from fleetdiff.snapshot import STANDARD_SECTIONS
 
 FROM_MEMORY = re.compile(
-    r"sysctl\.(kernel\.(threads-max|shmall|shmmax)|fs\.(file-max|.*\.max_user_(watches|marks))|user\.max_.*"
-    r"|vm\.(min_free_kbytes|(user|admin)_reserve_kbytes|lowmem_reserve_ratio)"
-    r"|net\.\w+\.((tcp|udp|sctp)_mem|tcp_max_(orphans|tw_buckets)|nf_conntrack_(buckets|expect_max)))"
-    r"|units\..*\.(Limit(NPROC|SIGPENDING|MEMLOCK)(Soft)?|(Effective)?TasksMax|EffectiveMemory\w+)"
-    r"|(?i:.*(mem(ory)?_?total|total_?mem).*)"
+    rf"sysctl\.({SIZED_SYSCTL.pattern})|units\..*\.({SIZED_PROPERTY.pattern})|(?i:.*(mem(ory)?_?total|total_?mem).*)"
 )
+_ROUNDING = 0.004  # how much further apart two values may seem once both are rounded
 _LARGE = 10_000
 _MOST_ALIKE = 0.8
 
@@ -26,10 +24,9 @@ def memory_sized(case: Case, classes: Classes) -> Ruling | None:
     numbers = {value: found for value in set(classes.values()) if value and (found := numbers_in(value))}
     leaders: dict[str | None, str] = {}
     previous = None
+    tolerance = case.thresholds.memory_tolerance + _ROUNDING * any(value.startswith(ABOUT) for value in numbers)
     for value in sorted(numbers, key=numbers.__getitem__):
-        near = previous is not None and _near(
-            numbers[previous], numbers[value], case.thresholds.memory_tolerance, known
-        )
+        near = previous is not None and _near(numbers[previous], numbers[value], tolerance, known)
         leaders[value] = leaders[previous] if near else value
         previous = value
     return Ruling("memory_size", {batch: leaders.get(value, value) for batch, value in classes.items()})

@@ -50,7 +50,8 @@ def with_placeholders(text: str, names: Names, *, hints: bool = False, spared: f
 
 
 def _readings(case: Case, classes: Classes) -> Iterator[Classes]:
-    own = {batch: value and _with_own_marks(case, batch, value) for batch, value in classes.items()}
+    counts = sizes(classes)
+    own = {batch: value and _with_own_marks(case, batch, value, counts[value]) for batch, value in classes.items()}
 
     def read(start: Classes, *, hints: bool = False, spared: frozenset[str] = frozenset()) -> Classes:
         return {
@@ -83,8 +84,8 @@ def _without_chance_marks(case: Case, classes: Classes) -> Classes:
     return mended
 
 
-def _with_own_marks(case: Case, batch: Batch, value: str) -> str:
-    if len(batch.nodes) == 1:
+def _with_own_marks(case: Case, batch: Batch, value: str, holders: int) -> str:
+    if holders == 1 and not value.isdigit():
         # Names that were encoded, or too plain to mark, when the template was made.
         names = {name for name in own_names(case.population.nodes[batch.nodes[0]]).values() if len(name) > 2}
         spellings = {

@@ -22,7 +22,7 @@ def leaking(population: Population, limits: Thresholds) -> Nodes:
     found = []
     for index, dying in population.measures.get(DYING, {}).items():
         if dying > min(limits.dying_cgroups, limits.dying_cgroups_limit):
-            days = population.days_up(index)
+            days = population.days_up[index]
             fixed = max(limits.dying_cgroups, 2 * live.get(index, 0))
             allowance = fixed + limits.dying_cgroups_per_day * (30 if days is None else days)
             if dying > min(allowance, limits.dying_cgroups_limit):
@@ -35,7 +35,7 @@ def leak_hazards(population: Population, limits: Thresholds, certain: Nodes, loo
     nodes = certain | _leaking_though_young(dying, population, limits, certain, looping)
     if not nodes:
         return
-    rates = {index: dying[index] / days for index in nodes if (days := population.days_up(index))}
+    rates = {index: dying[index] / days for index in nodes if (days := population.days_up[index])}
     most = max(dying[index] for index in nodes)
     figures, outlook = f"up to {amount(most)} dying", ""
     if rates:
@@ -65,17 +65,19 @@ def _leaking_though_young(
     suspects = frozenset(
         index
         for index, count in dying.items()
-        if count > floor and (days := population.days_up(index)) and (count - floor / 3) / days > fast
+        if count > floor and (days := population.days_up[index]) and (count - floor / 3) / days > fast
     )
-    groups = set(population.by_group(certain)) if 10 * len(certain) >= len(suspects) else set()
     measured, suspected = population.by_group(frozenset(dying)), population.by_group(suspects)
-    groups = {group for group in groups if 4 * population.by_group(certain)[group] >= measured[group]}
+    groups = {group for group, count in population.by_group(certain).items() if 4 * count >= measured[group]}
+    halfway = {index for index in suspects if groups and 2 * dying[index] > limits.dying_cgroups}
     if suspects and (calm := [count for index, count in dying.items() if suspected[population.group_of[index]] == 0]):
         for group, count in suspected.items():
             own = statistics.median(dying[index] for index in suspects if population.group_of[index] == group)
             if count > 1 and count >= 0.75 * measured[group] and own > 4 * statistics.median(calm):
                 groups.add(group)
-    return frozenset(index for index in suspects if index in looping or population.group_of[index] in groups)
+    return frozenset(
+        index for index in suspects if index in looping or index in halfway or population.group_of[index] in groups
+    )
 
 
 def _outlook(days: float) -> str:

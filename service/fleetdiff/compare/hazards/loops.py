@@ -43,7 +43,7 @@ def _restarting(unit: str, population: Population, limits: Thresholds) -> Nodes:
     for index, count in population.measures[f"units.{unit}.NRestarts"].items():
         if count < min(_FEWEST_RESTARTS, limits.restarts):
             continue
-        days = population.days_up(index)
+        days = population.days_up[index]
         rate = count / days if days else count
         # It stumbled at boot, and has run steadily for far longer than it took to fail.
         gap = max(_SETTLED_SECONDS, 10 * 86400 / rate)
@@ -71,7 +71,7 @@ def _always_young(container: str, population: Population, limits: Thresholds, le
     replaced = population.measures.get(f"containers.{container}.replaced", {})
     young = {index for index, age in ages.items() if age <= seconds}
     telling = frozenset(
-        index for index in young if (population.nodes[index].uptime_seconds or 0) > _UPTIME_TO_JUDGE_AGE * seconds
+        index for index in young if (population.days_up[index] or 0) * 86400 > _UPTIME_TO_JUDGE_AGE * seconds
     )
     having = population.by_group(population.having("containers", f"containers.{container}", PRESENT))
     groups = {group for group, count in population.by_group(telling).items() if 2 * count >= having[group]}
@@ -123,7 +123,7 @@ def _draft(name: str, restarting: Nodes, container: str, young: Nodes, populatio
     if restarting:
         key = f"units.{name}.NRestarts"
         restarts = population.measures[key]
-        rate = statistics.median(restarts[index] / (population.days_up(index) or 1) for index in restarting)
+        rate = statistics.median(restarts[index] / (population.days_up[index] or 1) for index in restarting)
         draft.facts.append(measure_fact(key, restarts, restarting, draft.peers - young | restarting, population))
         draft.summary = f"{name} restarts about {rounded(rate)} times a day."
     if young:

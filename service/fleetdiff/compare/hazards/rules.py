@@ -13,6 +13,7 @@ from fleetdiff.compare.table import SectionTable
 from fleetdiff.compare.who import cut, who
 from fleetdiff.facts.extract import section_of
 from fleetdiff.facts.measures import number
+from fleetdiff.facts.sized import ABOUT
 
 _MOST_KEYS = 50
 _LONGEST_SEARCHED = 4000
@@ -51,7 +52,7 @@ def _matching(
             held = (
                 index
                 for index, value in values.items()
-                if _holds(rule, amount(value).replace(",", ""), value, population.days_up(index))
+                if _holds(rule, amount(value).replace(",", ""), value, population.days_up[index])
             )
             if nodes := frozenset(held) & scope:
                 yield nodes, measure_fact(key, values, nodes, frozenset(values) & scope, population)
@@ -60,13 +61,17 @@ def _matching(
             if key in population.measures or key.endswith(".NRestarts"):
                 continue
             column = table.column(key)
-            present = [(batch, value, number(value)) for batch, value in column.items() if value is not None]
+            present = [
+                (batch, value, number(value.removeprefix(ABOUT)))
+                for batch, value in column.items()
+                if value is not None
+            ]
             held = (
                 index
                 for batch, value, figure in present
                 if rule.per_day or _holds(rule, value, figure, None)
                 for index in batch.nodes
-                if not rule.per_day or _holds(rule, value, figure, population.days_up(index))
+                if not rule.per_day or _holds(rule, value, figure, population.days_up[index])
             )
             if nodes := frozenset(held) & scope:
                 yield nodes, fact_from_column(key, column, nodes, population, "symptom")

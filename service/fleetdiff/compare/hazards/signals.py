@@ -26,7 +26,7 @@ def reset_hazards(population: Population, limits: Thresholds, leaking: Nodes) ->
     frequent = frozenset(
         index
         for index in ever
-        if resets[index] >= max(limits.nic_resets, (population.days_up(index) or 0) / _DAYS_BETWEEN_HARMLESS_RESETS)
+        if resets[index] >= max(limits.nic_resets, (population.days_up[index] or 0) / _DAYS_BETWEEN_HARMLESS_RESETS)
     )
     repeated = frozenset(index for index in ever if resets[index] > limits.nic_resets / 2)
     shared = repeated if len(repeated) > 2 and fills_a_group(repeated, population) else frozenset()

@@ -54,7 +54,7 @@ def survey(population: Population, tables: dict[str, SectionTable], config: Conf
         else:
             tops.append(draft)
     for draft in tops:
-        _gather(draft)
+        _gather(draft, {each: each.title for each in draft.with_folded()})
     return [*tops, *rule_hazards(population, tables, config), *deprecated_image_hazards(population, now)]
 
 
@@ -109,10 +109,11 @@ def _fit(effect: Draft, cause: Draft) -> tuple[bool, bool, float]:
     return bool(effect.unit) and effect.unit == cause.unit, (cause.hazard, effect.hazard) in _MECHANISMS, overlap
 
 
-def _gather(draft: Draft) -> None:
+def _gather(draft: Draft, headlines: dict[Draft, str]) -> None:
     """Take the folded hazards' words, facts and nodes into the one on top."""
+    seen_on = draft.nodes
     for child in draft.folded:
-        _gather(child)
+        _gather(child, headlines)
         if because := _MECHANISMS.get((draft.hazard or "", child.hazard or "")):
             draft.link(draft.facts[0].key, child.facts[0].key, because)
         draft.chain += child.chain
@@ -131,5 +132,9 @@ def _gather(draft: Draft) -> None:
     draft.add_facts(
         [*(each.facts[0] for each in _told(draft)), *own, *(fact for each in draft.folded for fact in each.facts)]
     )
-    if rest := [each.phrase for each in _told(draft)[1:]]:
+    # What reaches well beyond the nodes that the title names must say where it is.
+    if rest := [
+        each.phrase if len(each.nodes & seen_on) >= _MOST * len(each.nodes) else headlines[each]
+        for each in _told(draft)[1:]
+    ]:
         draft.title += f"; {listed(rest, _MOST_PHRASES + 1)}"
