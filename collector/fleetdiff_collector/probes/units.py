@@ -26,6 +26,7 @@ UNIT_DIRECTORIES = (
     "/etc/systemd/system.control",
 )
 REFRESH_SECONDS = 3600
+_NOTHING_KNOWN: tuple[dict[str, str], dict[str, dict[str, str]]] = ({}, {})
 _KINDS = (".service", ".socket", ".timer", ".path", ".target", ".mount", ".automount", ".swap")
 # A busy node has thousands of these, and each costs PID 1 a D-Bus reply.
 _COMES_AND_GOES = re.compile(
@@ -46,7 +47,7 @@ def read(host: Host, survey: Survey) -> dict[str, dict[str, str]]:
 
     # Describing every unit costs PID 1 several times what all the rest of a snapshot costs us.
     scope = f"{version} {time.monotonic() // REFRESH_SECONDS}"
-    known_states, known = survey.memory.get("units", scope) or ({}, {})
+    known_states, known = survey.memory.get("units", scope) or _NOTHING_KNOWN
     changed = sorted(name for name, state in states.items() if state is None or known_states.get(name) != state)
     units = {name: known[name] for name in known.keys() & states.keys() - set(changed)}
     if changed:
