@@ -164,3 +164,33 @@ def test_a_title_keeps_the_differing_part_of_long_values():
     edit_file(zone(snapshots, "b"), "/etc/agent.env", "/old", "/new")
     title = only_alarm(snapshots).title
     assert len(title) <= 240 and "/new" in title and "/old" in title
+
+
+def test_a_file_that_does_not_parse_is_one_cause():
+    snapshots = fleet(2)
+    edit_file(zone(snapshots, "b"), "/etc/docker/daemon.json", "10}", "10,,")
+    assert only_alarm(snapshots).title == "us-east-1b has /etc/docker/daemon.json that is not valid JSON"
+
+
+def test_an_upgrade_of_many_packages_is_one_cause():
+    snapshots = fleet(2)
+    put(
+        snapshots,
+        "packages",
+        lambda each: {f"p{number}": [each["labels"]["zone"][-1].replace("b", "a")] for number in range(40)},
+    )
+    finding = only_alarm(snapshots)
+    assert finding.folded == [] and "36 more differ too" in finding.title
+
+
+def test_a_new_file_follows_the_user_data_that_holds_its_value():
+    snapshots = fleet(2)
+    add_user_data(zone(snapshots, "c"), "export HTTPS_PROXY=http://proxy:3128")
+    write_file(zone(snapshots, "c"), "/etc/default/containerd", "HTTPS_PROXY=http://proxy:3128\n")
+    assert only_alarm(snapshots).folded == []
+
+
+def test_missing_user_data_is_one_cause():
+    snapshots = fleet(2)
+    put(zone(snapshots, "c"), "bootstrap", "user_data", [])
+    assert only_alarm(snapshots).title == "us-east-1c has no user data"

@@ -63,6 +63,13 @@ def _order(difference: Difference) -> tuple[bool, int, int, str, int]:
     return difference.weak, cause_rank(key), nearness(key), key.text, min(difference.odd)
 
 
+def _as_effect(difference: Difference, cause: Cause) -> Effect | None:
+    for source in (cause.lead, *(effect.difference for effect in cause.effects[:_MOST_COMPARED])):
+        if not source.weak and (because := mechanism(source, difference)):
+            return Effect(difference, source, because)
+    return None
+
+
 class _Pool:
     def __init__(self) -> None:
         self._causes: list[Cause] = []
@@ -98,12 +105,19 @@ class _Pool:
         ]
 
     def _adopted(self, difference: Difference, neighbours: list[Cause]) -> bool:
-        for cause in neighbours:
-            for source in cause.differences()[:_MOST_COMPARED]:
-                if not source.weak and (because := mechanism(source, difference)):
-                    cause.effects.append(Effect(difference, source, because))
-                    return True
-        return False
+        links = [(cause, effect) for cause in neighbours if (effect := _as_effect(difference, cause))]
+        if not links:
+            return False
+        (first, effect), *others = links
+        first.effects.append(effect)
+        # A new file seems a cause of its own, until what it says turns out to follow from an earlier one.
+        for cause, _ in others:
+            if cause.lead.key.text == difference.key.presence and not difference.weak:
+                first.effects += [Effect(cause.lead, effect.source, effect.because), *cause.effects]
+                self._causes.remove(cause)
+                for index in cause.lead.odd:
+                    self._by_node[index].remove(cause)
+        return True
 
     def _comes_with_an_image(self, difference: Difference) -> bool:
         """With three images, two may share a package: the odd nodes are then those of one or more whole images."""

@@ -164,8 +164,13 @@ def _title_with(story: Story, population: Population, room: int, named: int) -> 
 
 
 def _contents(story: Story, room: int, named: int) -> str:
-    """What a file that only one side has says."""
+    """What a file that only one side has says, or which packages changed with one."""
     key = story.cause.lead.key
+    if key.section == "packages":
+        names = [
+            each.difference.key.entry for each in _telling_effects(story) if each.difference.key.section == "packages"
+        ]
+        return f" ({listed(names, named + 1)} differ{'s' * (len(names) == 1)} too)" if names else ""
     inside = [each.difference for each in _telling_effects(story) if each.difference.key.presence == key.text]
     settings = [
         cut(

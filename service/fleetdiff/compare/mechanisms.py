@@ -25,11 +25,15 @@ def mechanism(cause: Difference, effect: Difference) -> str | None:
         return None if other.is_user_data or other.section == "launch" else "it comes with the image"
     if one.text == "kernel.release" and _COMES_WITH_A_KERNEL.match(other.text):
         return "it comes with the kernel"
+    if one.is_broken_syntax and (
+        one.entry == other.entry or (one.is_user_data and other.is_user_data and not one.leaf)
+    ):
+        return "it cannot be parsed"
     if one.is_user_data and (because := _through_user_data(cause, effect)):
         return because
     if _of_one_entry(cause, effect):
         return f"both belong to {unescaped(one.entry)}"
-    if one.section == other.section == "packages" and _versions_alike(cause, effect):
+    if one.section == other.section == "packages":
         return "they were changed together"
     if _same_name(one, other) or _same_change(cause, effect):
         return "it sets this value" if one.section != other.section else "it is the same change"
@@ -40,8 +44,10 @@ def mechanism(cause: Difference, effect: Difference) -> str | None:
 
 def _through_user_data(cause: Difference, effect: Difference) -> str | None:
     name, other = cause.key.text.removeprefix("bootstrap."), effect.key.text.removeprefix("bootstrap.")
-    if other in ("order", "message"):
+    if other in ("order", "message") or (name == "user_data" and effect.key.is_user_data):
         return "the user data changed"
+    if other == name.replace("var.", "export.", 1):
+        return "it is exported"
     for batch in (cause.odd_batch, cause.usual_batch):
         if (user_data := user_data_of(content_of(batch.template))) is None:
             continue
@@ -79,11 +85,6 @@ def _of_one_entry(cause: Difference, effect: Difference) -> bool:
         or one.detail in ("UnitFileState", "LoadState")
         or other.detail in ("DropInPaths", "FragmentPath")
     )
-
-
-def _versions_alike(cause: Difference, effect: Difference) -> bool:
-    stems = [difference.key.entry.removeprefix("lib")[:4] for difference in (cause, effect)]
-    return stems[0] == stems[1] or (cause.odd_value, cause.usual_value) == (effect.odd_value, effect.usual_value)
 
 
 @lru_cache(maxsize=4096)
@@ -135,7 +136,9 @@ def _subject(key: Key) -> str | None:
         return entry.rpartition(".")[0].partition("@")[0]
     if key.section in ("packages", "containers"):
         return entry
-    return entry.removeprefix("modules.") if key.text.startswith("kernel.modules.") else None
+    if key.text.startswith(("kernel.modules.", "kernel.settings.")):
+        return entry.partition(".")[2]
+    return "cgroup" if key.section == "cgroups" else None
 
 
 def _mentions(cause: Difference, subject: str) -> bool:

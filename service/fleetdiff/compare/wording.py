@@ -21,12 +21,12 @@ _NAMES = [
         (r"cgroups\.version", "cgroup version"),
         (r"bootstrap\.url\.(.+)", r"a download of \1"),
         (r"bootstrap\.flag\.(.+?(?:\.sh|\.py)?)\.(.+)", r"\1's --\2"),
-        (r"bootstrap\.(?:var|export)\.(.+)", r"user data's \1"),
+        (r"bootstrap\.var\.(.+)", r"\1 in user data"),
         (r"bootstrap\.systemctl\.(.+)", r"user data's systemctl for \1"),
         (r"bootstrap\.file\.(.+?):line\..*", r"a line in user data's \1"),
         (r"bootstrap\.file\.(.+?):(?:.*\bflag\.)(.+)", r"--\2 in user data's \1"),
         (r"bootstrap\.file\.(.+?):(?:.{30,}\.(?=[^.]+\.))?(.+)", r"\2 in user data's \1"),
-        (r"bootstrap\.(?:command|script\.line)\..*", "user data's command"),
+        (r"bootstrap\.(?:command|script\.line)\..*", "a command in user data"),
         (r"bootstrap\.order", "another order of steps in user data"),
         (r"bootstrap\.(.+)", r"user data's \1"),
         (r"files\./proc/(.+)/cmdline:flag\.(.+)", r"\1's --\2"),
@@ -69,6 +69,10 @@ def clause(difference: Difference, population: Population, *, plural: bool, room
         return ("have" if singular == "has" else singular.removesuffix("s")) if plural else singular
 
     bare = (difference.odd_value or difference.usual_value) in ("present", "loaded") and None in (odd, usual)
+    if key.is_broken_syntax and odd:
+        return f"{verb('has')} {unescaped(key.entry.removeprefix('file.')) if key.leaf else 'user data'} that is {odd}"
+    if key.text == "bootstrap.user_data":
+        return f"{verb('has')} no user data" if odd else f"{verb('has')} user data, which others lack"
     if key.text == "bootstrap.order":
         return f"{verb('has')} {name}"
     if key.text.startswith("bootstrap.url."):
@@ -76,11 +80,13 @@ def clause(difference: Difference, population: Population, *, plural: bool, room
         if odd is None:
             return f"{'do' if plural else 'does'} not download {artefact} (others do, from {usual})"
         return f"{verb('downloads')} {artefact} from {odd}" + (f", not {usual}" if usual else " (others do not)")
+    what, inside, file = name.partition(" in ")
+    quoted = what in ("a line", "a command")
+    if odd is None and quoted:
+        return f"{verb('lacks')} `{usual}` in {file}"
     if odd is None:
         return f"{verb('lacks')} {name}" + ("" if bare else f" (others have {usual})")
-    what, inside, file = name.partition(" in ")
-    setting = f"`{odd}`" if what in ("a line", "user data's command") else f"{what} = {odd}"
-    setting += " in user data" * (what == "user data's command") + inside + file
+    setting = (f"`{odd}`" if quoted else f"{what} = {odd}") + inside + file
     if usual is None:
         return f"{verb('has')} {name if bare else setting}, which others lack"
     if name in ("image", "OS", "kernel"):
@@ -91,7 +97,7 @@ def clause(difference: Difference, population: Population, *, plural: bool, room
         return f"{verb('shares')} {setting}, of which others have their own"
     if key.detail in ("ActiveState", "UnitFileState"):
         return f"{verb('has')} {unescaped(key.entry)} {odd}, not {usual}"
-    return f"{verb('has')} {setting}, not " + (f"`{usual}`" if setting.startswith("`") else usual)
+    return f"{verb('has')} {setting}, not " + (f"`{usual}`" if quoted else usual)
 
 
 def _rightful_owner(difference: Difference, population: Population) -> str:

@@ -133,7 +133,7 @@ def _bootstrap(bootstrap: dict[str, Any]) -> Facts:
         if name != "user_data":
             yield from _nested(f"bootstrap.{name}", value)
     if (user_data := user_data_of(bootstrap)) is not None:
-        yield from ((f"bootstrap.{key}", value) for key, value in user_data.facts.items())
+        yield from ((f"bootstrap.{key}", value) for key, value in (user_data.facts or {"user_data": "none"}).items())
 
 
 def _files(files: dict[str, Any]) -> Facts:

@@ -40,6 +40,11 @@ class Key(NamedTuple):
         return self.section == "units" and self.detail in UNIT_STATE
 
     @property
+    def is_broken_syntax(self) -> bool:
+        """The parsers give this fact to a document that is not what it claims to be."""
+        return self.leaf == "syntax" or (self.section == "bootstrap" and self.text.endswith(".syntax"))
+
+    @property
     def presence(self) -> str:
         return f"{self.section}.{self.entry}"
 
