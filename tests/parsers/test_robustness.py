@@ -27,7 +27,8 @@ PATHS += [
 SEEDS = [
     '#!/bin/bash -e\nA="x ${B:-y}"; f() { local u=$1; curl -o /k "$u"; }\nfor i in a b; do f http://h/$i; done\n'
     "case $A in x|y) echo 1 >> /a;; *) :;; esac\ncat <<EOF | base64 -d > /b.json\neyJhIjogMX0=\nEOF\n"
-    "if [[ -f /x && $(id -u) < 1 ]]; then systemctl mask a || true; fi\nX=(--a=1 b); printf '%s\\n' \"${X[@]}\" | tee /c",
+    "if [[ -f /x && $(id -u) < 1 ]]; then systemctl mask a || true; fi\n"
+    "X=(--a=1 b); printf '%s\\n' \"${X[@]}\" | tee /c",
     "#cloud-config\nwrite_files:\n- {path: /a, encoding: b64, content: QT0x}\nruncmd:\n- [ls, -l]\n- &a x\n- *a\n",
     "kind: NodeConfig\nspec:\n  kubelet: {flags: [--a=b]}\n  containerd:\n    config: |\n      [a]\n      b = 1\n",
     '[settings.a]\n"b" = [1, {c = 2.0}]\nuser-data = "QT0xCkI9Mgo="\n[[x]]\nd = 1979-05-27\n',

@@ -64,7 +64,7 @@ def mime(boundary, *parts):
         f"cat > /opt/run.sh <<'EOF'\nU={URL}\ncurl -o /usr/bin/kubelet $U\nEOF",
         f"export U={URL}\ncat > /opt/run.sh <<'EOF'\ncurl -o /usr/bin/kubelet $U\nEOF\n/opt/run.sh",
         f"for b in kubelet kubectl; do curl -o /usr/bin/$b {URL[:-7]}$b; done",
-        'H=files.example.com; V=${V:-1.29.6-x}\ncurl "https://${H}/v${V%-*}/bin/linux/amd64/kubelet" -o /usr/bin/kubelet',
+        'H=files.example.com V=${V:-1.29.6-x}\ncurl "https://$H/v${V%-*}/bin/linux/amd64/kubelet" -o /usr/bin/kubelet',
     ],
 )
 def test_a_download_is_found_however_it_is_written(body):
@@ -113,6 +113,7 @@ def test_an_artefact_keeps_its_name_when_its_url_changes(url, name):
         ("systemctl enable --now a b", "sudo systemctl --now enable b.service a.service 2>/dev/null"),
         ("sysctl -w net.ipv4.ip_forward=1", "echo 1 > /proc/sys/net/ipv4/ip_forward"),
         ("run $(curl -s -f a | tr a b)", "run $(curl a -fs |\n tr a b)"),
+        ("chmod 755 /a; tar xzf a -C /b", "chmod 0755 /a; tar -C /b -zxf a"),
         ("yum install -y a b", "yum -y install b a"),
         ("run `date +%s`", 'run "$( date  +%s )"'),
         ("if [ -f /a ]; then run; fi", "if [ -f /a ]\nthen\n  run\nfi"),
@@ -187,6 +188,14 @@ def test_a_script_that_is_fetched_and_run_at_once_is_a_download():
 
 def test_a_value_found_at_boot_does_not_break_the_document_around_it():
     assert script('cat > /a.json <<EOF\n{"pods": $(calc), "n": $N}\nEOF').facts["file./a.json:pods"] == "$(calc)"
+
+
+def test_a_script_is_read_up_to_its_syntax_error():
+    facts = script(f"curl -O {URL} || true\n\nrun 'unclosed\n\nmore").facts
+    assert facts["url.kubelet"] == URL
+    assert facts["command.true"] == "url.kubelet || true"
+    assert facts["script.syntax"] == "not valid shell: a quote is not closed"
+    assert facts["script.line.run"] == "run 'unclosed"
 
 
 def test_a_redacted_secret_is_no_redirection():

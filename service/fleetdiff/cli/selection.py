@@ -2,18 +2,18 @@
 
 from fleetdiff.compare.config import Config
 from fleetdiff.compare.grouping import place
+from fleetdiff.compare.roster import IMAGE_LABELS
 from fleetdiff.facts.node import Node
 from fleetdiff.files import InputError
 from fleetdiff.render.text import listed
 
 _MOST_NAMED = 12
-_FROM_THE_IMAGE = ("image", "instance_type", "architecture")  # The engine takes these from the image section.
 
 
 def selected(nodes: list[Node], config: Config, environment: str | None, by: str | None) -> list[Node]:
     label_sets = {id(node.labels): node.labels for node in nodes}  # Nodes share them.
     labels = {name for each in label_sets.values() for name in each}
-    if by is not None and by not in labels and by not in _FROM_THE_IMAGE:
+    if by is not None and by not in labels and by not in IMAGE_LABELS:
         raise InputError(
             f"--by: no node has the label {by!r}; they have {listed(sorted(labels), _MOST_NAMED) or 'none'}"
         )

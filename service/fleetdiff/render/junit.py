@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from fleetdiff.compare.report import Report, Severity
-from fleetdiff.render.summary import SetAside, waiver_note
+from fleetdiff.render.summary import SetAside, gaps, waiver_note
 from fleetdiff.render.terminal import finding_text
 from fleetdiff.render.text import counted, one_line, shown_value
 
@@ -36,7 +36,7 @@ def report_junit(report: Report, *, fail_on: Severity = "warning", set_aside: li
             SubElement(suite, "system-out").text = "\n".join(rows)
     if not len(root):
         case = _case(_suite(root, "fleet", report), "enough data to compare")
-        SubElement(case, "error", type="too_little_data", message="No nodes have reported.")
+        SubElement(case, "error", type="too_little_data", message=gaps(report)[0])
     for element in (root, *root):
         for count, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
             element.set(count, str(len(element.findall(f".//{tag}"))))

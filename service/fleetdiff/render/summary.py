@@ -43,7 +43,9 @@ def conclusion(report: Report) -> str:
 
 def gaps(report: Report) -> list[str]:
     if not report.environments:
-        return ["No nodes have reported."]
+        return [
+            "There is nothing to compare: no node has reported, or all fell silent so long ago that they are retired."
+        ]
     return [f"{each.name}: {each.too_little_data}" for each in report.environments if each.too_little_data]
 
 

@@ -14,6 +14,7 @@ class Syntax:
     valued: str = ""  # the short flags that take a value
     long_names: str = ""  # "long=s ...": the short flag that each long one stands for
     valued_long: str = ""  # further long flags that take a value
+    dash_is_optional: bool = False  # before the first flags, as in `tar xzf`
     short_of: dict[str, str] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -36,7 +37,7 @@ TOOLS = {
         "output-document=O quiet=q directory-prefix=P tries=t timeout=T continue=c user-agent=U",
         "header waitretry user password post-data post-file method body-data ca-certificate progress",
     ),
-    "tar": Syntax("CfTXI", "extract=x gzip=z file=f directory=C verbose=v create=c", "strip-components exclude"),
+    "tar": Syntax("CfTXI", "extract=x gzip=z file=f directory=C verbose=v create=c", "strip-components exclude", True),
     "install": Syntax("mogt", "mode=m owner=o group=g directory=d target-directory=t"),
     "mkdir": Syntax("m", "parents=p mode=m verbose=v"),
     "mount": Syntax("otLU", "options=o types=t all=a"),
@@ -76,6 +77,8 @@ def read_arguments(words: Sequence[str], syntax: Syntax | None = None) -> tuple[
     flags: list[Flag] = []
     others: list[str] = []
     rest = list(reversed(words))
+    if syntax and syntax.dash_is_optional and rest and rest[-1].isalpha():
+        rest[-1] = f"-{rest[-1]}"
     while rest:
         word = rest.pop()
         if word == "--":

@@ -38,6 +38,7 @@ class Recorder:
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
         self.steps: list[str] = []
+        self.last_action: tuple[str, set[str]] = "", set()  # and the variables that it used
         self.writes: dict[str, str] = {}
         self.environment: dict[str, Variable] = {}  # what scripts exported
         self.unparsed: list[tuple[str, Written]] = []

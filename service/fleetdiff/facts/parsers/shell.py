@@ -18,6 +18,7 @@ from fleetdiff.facts.parsers.shell_syntax import (
     Redirect,
     ShellError,
     parse_script,
+    readable_start,
     tokenize,
 )
 from fleetdiff.facts.parsers.words import basename, join_words
@@ -66,12 +67,14 @@ class _Script:
         try:
             if budget.embedding > MAX_EMBEDDING:
                 raise ShellError("nested too deeply")
-            self._walk(parse_script(text, budget))
+            items = parse_script(text, budget)
         except ShellError as error:
+            items, rest = readable_start(text, budget) if budget.embedding <= MAX_EMBEDDING else ([], text)
             leaves = self._record.leaves()
             leaves.add("syntax", f"not valid shell: {error}")
-            exact_lines(text, leaves)
+            exact_lines(rest, leaves)
             self._record.add_all("script.", leaves.facts(), text)
+        self._walk(items)
         budget.embedding -= 1
 
     def read_uncalled_functions(self) -> None:
@@ -130,8 +133,8 @@ class _Script:
             if isinstance(command, Block):
                 stream = self._block(command, stream, piped=following is not None)
             elif joint == "||" and command.words in (["true"], [":"]) and not command.redirects:
-                tolerated = self._record.steps[-2] if len(self._record.steps) > 1 else ""
-                self._record.add("command.true", f"{tolerated} || true", command.source)
+                tolerated, used = self._record.last_action
+                self._record.add("command.true", f"{tolerated} || true", command.source, used)
             else:
                 stream = self._command(command, stream, following)
         return stream

@@ -54,6 +54,7 @@ class Call:
     def act(self, key: str, value: str) -> None:
         self.record.add(key, value, self.source, self.used)
         self.record.step(key)
+        self.record.last_action = value if key.startswith("command.") else key, self.used
 
     def write(self, path: str, content: Content, *, append: bool) -> None:
         path = self.path(path)
@@ -62,6 +63,7 @@ class Call:
         elif path != "/dev/null":
             self.record.write(path, content, self.source, self.used, append=append)
             self.record.step(f"file.{path}")
+            self.record.last_action = f"file.{path}", set()
 
 
 def perform(call: Call) -> None:
@@ -113,6 +115,8 @@ def _any_command(call: Call) -> None:
         if program in _PACKAGE_MANAGERS or program == "mkdir":
             verbs = 0 if program == "mkdir" else 1
             others = others[:verbs] + sorted(others[verbs:])
+        if program == "chmod" and others and re.fullmatch(r"[0-7]{3}", others[0]):
+            others[0] = f"0{others[0]}"
         spelled = spell(flags, others)
     elif IN_ORDER.fullmatch(program):
         others, spelled = [word for word in words if not word.startswith("-")], join_words(words)
@@ -297,7 +301,9 @@ def _set(call: Call) -> bool:
         for letter in word[1:]:
             options.append((next(words, "o") if letter == "o" else _OPTIONS.get(letter, letter), word[0] == "-"))
     for name, on in options:
-        call.act(f"option.{name}", "on" if on else "off")
+        call.record.add(f"option.{name}", "on" if on else "off", call.source)
+        if name not in ("xtrace", "verbose"):  # Where logging starts changes nothing else.
+            call.record.step(f"option.{name}")
     return bool(options)
 
 

@@ -1,6 +1,7 @@
 """Shell text as tokens, and tokens as a tree. Words keep their quotes; nothing is expanded or run."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from fleetdiff.facts.parsers.leaves import MAX_NESTING, Budget
@@ -13,6 +14,7 @@ _OPERATOR = re.compile(
 _ORDINARY = re.compile(rf"(?:{REDACTED}|\{{\{{[^{{}}\n]*+\}}\}}|[^ \t\r\f\v\n;&|()<>'\"\\$`])++")
 _SPECIAL = re.compile(r"""[\\'"`$(){}]|(?<=\s)#|(?<!<)<<-?[ \t]*['"]?(\w+)['"]?""")
 _ARRAY_START = re.compile(r"[A-Za-z_]\w*\+?=")
+_MOST_PARAGRAPHS_DROPPED = 20
 _CLOSERS = {"(": ")", "{": "}", '"': '"', "`": "`"}
 _BLOCKS = {"if": "fi", "while": "done", "until": "done", "for": "done", "select": "done", "{": "}", "(": ")"}
 _JOINTS = frozenset({"then", "elif", "else", "do"})
@@ -147,6 +149,17 @@ def parse_script(text: str, budget: Budget) -> list[Item]:
     if reader.peek():
         raise ShellError(f"unexpected {reader.peek()}")
     return items
+
+
+def readable_start(text: str, budget: Budget) -> tuple[list[Item], str]:
+    """A shell runs what comes before a syntax error. Returns those paragraphs, and the text that is left."""
+    end = len(text)
+    for _ in range(_MOST_PARAGRAPHS_DROPPED):
+        if (end := text.rfind("\n\n", 0, end)) < 0:
+            break
+        with suppress(ShellError):
+            return parse_script(text[:end], budget), text[end:]
+    return [], text
 
 
 class _Reader:
