@@ -13,7 +13,7 @@ from fleetdiff.server.run import background
 from tests.support.browser import chromium, open_page
 from tests.support.pages import COMPARE, load, wide_fleet
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=40_000)
 
 
 @pytest.fixture(scope="module")

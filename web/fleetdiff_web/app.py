@@ -39,7 +39,7 @@ def install(app: FastAPI) -> None:
     async def unknown_address(scope: Scope, receive: Receive, send: Send) -> None:
         is_page = scope["type"] == "http" and scope["method"] == "GET" and not scope["path"].startswith("/api/")
         if is_page and "text/html" in (request := Request(scope, receive)).headers.get("accept", ""):
-            await (await answer(request, _no_such_page, "read"))(scope, receive, send)
+            await (await answer(Visit(request, "/"), _no_such_page, "read"))(scope, receive, send)
         else:
             await not_found(scope, receive, send)
 

@@ -43,6 +43,7 @@ class Pages:
 
     def __init__(self) -> None:
         self.routes: list[Route] = []
+        self._paths: dict[Handler | None, str] = {}
 
     def get(self, path: str, needs: Needs = "read") -> Callable[[Added], Added]:
         return self._adder("GET", path, needs, None)
@@ -54,16 +55,16 @@ class Pages:
     def _adder(self, method: str, path: str, needs: Needs, again: Handler | None) -> Callable[[Added], Added]:
         def add(handler: Added) -> Added:
             async def endpoint(request: Request) -> Response:
-                return await answer(request, handler, needs, again)
+                return await answer(Visit(request, self._paths.get(again, path)), handler, needs, again)
 
+            self._paths[handler] = path
             self.routes.append(Route(path, endpoint, methods=[method], include_in_schema=False))
             return handler
 
         return add
 
 
-async def answer(request: Request, handler: Handler, needs: Needs, again: Handler | None = None) -> Response:
-    visit = Visit(request)
+async def answer(visit: Visit, handler: Handler, needs: Needs, again: Handler | None = None) -> Response:
     try:
         response = await _admit(visit, needs) or await run_in_threadpool(_handle, visit, handler, again)
     except ServiceError as error:

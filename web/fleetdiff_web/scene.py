@@ -16,10 +16,10 @@ from fleetdiff_web.visit import Visit
 
 
 def evaluation_for(visit: Visit, environment: str | None = None, by: str = "", pool: str = "") -> Evaluation:
-    if at := visit.time("at"):
-        return past.evaluation_at(visit.context, at, environment, by or None, pool or None)
     # All pages share the evaluation of the whole fleet, unless they regroup it.
-    return current(visit.context, environment, by or None, pool or None) if by or pool else current(visit.context)
+    scope = (environment if by or pool else None, by or None, pool or None)
+    at = visit.time("at")
+    return past.evaluation_at(visit.context, at, *scope) if at else current(visit.context, *scope)
 
 
 def node_at(visit: Visit, node_id: str) -> Node:

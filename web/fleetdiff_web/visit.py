@@ -39,6 +39,7 @@ class Visitor:
 @dataclass
 class Visit:
     request: Request
+    route: str  # of the page that is drawn; after a form is sent, of the page that the form is on
     visitor: Visitor | None = None
     form: dict[str, str] = field(default_factory=dict)  # the fields that were filled in
     uploads: dict[str, tuple[str, bytes]] = field(default_factory=dict)  # the name and content of each file
@@ -97,7 +98,7 @@ class Visit:
     def here(self, **changes: object) -> str:
         """This page's address, with some parameters changed or, by None, removed."""
         kept: dict[str, object] = {name: self.request.query_params.getlist(name) for name in self.request.query_params}
-        return url(quote(self.request.scope["path"]), **(kept | changes))
+        return url(quote(self.route.format(**self.request.path_params)), **(kept | changes))
 
     def refuse(self, error: ServiceError) -> None:
         """The page drawn next says why, and has the error's status."""

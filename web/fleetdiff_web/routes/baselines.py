@@ -5,8 +5,8 @@ import json
 from starlette.responses import Response
 
 from fleetdiff.fleet import baselines
-from fleetdiff.fleet.errors import Invalid
-from fleetdiff.fleet.evaluation import current
+from fleetdiff.fleet.errors import Invalid, NotFound
+from fleetdiff.fleet.evaluation import baseline_findings, current
 from fleetdiff.gate.documents import BaselineSpec
 from fleetdiff_web.pages import Pages
 from fleetdiff_web.rendering import url
@@ -36,10 +36,15 @@ def show(visit: Visit) -> Response:
 def show_changes(visit: Visit) -> Response:
     context, name = visit.context, visit.required("name")
     baseline = next((each for each in baselines.list_baselines(context) if each.name == name), None)
-    report = recall(current(context), ("baseline", name), lambda: baselines.compare_baseline(context, name))
-    page = page_of(report.findings, visit.whole_number("start"), FINDINGS_ON_A_PAGE)
+    if baseline is None:
+        raise NotFound(f"no baseline is called {name!r}")
+    evaluation = current(context)
+    comparison = evaluation.comparisons.get(baseline.environment)
+    gap = "" if comparison and comparison.groups.get(baseline.group) else "None of its nodes has reported recently."
+    changes = recall(evaluation, ("baseline", name), lambda: baseline_findings(context, evaluation, baseline))
+    page = page_of(changes, visit.whole_number("start"), FINDINGS_ON_A_PAGE)
     stories = [(finding, tell(finding)) for finding in page.items]
-    return visit.render("baseline.html", baseline=baseline, report=report, page=page, stories=stories)
+    return visit.render("baseline.html", baseline=baseline, gap=gap, page=page, stories=stories)
 
 
 @pages.post("/baselines", again=show)

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from starlette.responses import Response
 
+from fleetdiff.compare.reasons import EXPLANATIONS
 from fleetdiff.history import changes, deploys
 from fleetdiff.history.models import FactChange, NewDeploy
 from fleetdiff_web.formatting import counted, short_names, stamp
@@ -43,14 +44,18 @@ def show(visit: Visit) -> Response:
         ]
         how = f"in place on {counted(change.changed_in_place, 'node')}" if change.changed_in_place else "with new nodes"
         why = "" if node else f"{', '.join(short_names(change.groups).values())}: {how}"
-        return Line(change.key, cells_of(columns, sides), why=why)
+        heading = f"Set aside: {EXPLANATIONS.get(change.reason, change.reason)}" if change.reason else ""
+        return Line(change.key, cells_of(columns, sides), why=why, heading=heading)
 
+    kind = visit.choice("show", "changes", "set_aside")
+    listed = found.facts if kind == "changes" else sorted(found.set_aside, key=lambda change: change.reason or "")
     groups = [g.name for each in evaluation.report.environments if each.name == environment for g in each.groups]
     return visit.render(
         "changes.html",
         changes=found,
+        show=kind,
         columns=columns,
-        page=page_within(found.facts, visit.whole_number("start"), draw, weight, 120_000),
+        page=page_within(listed, visit.whole_number("start"), draw, weight, 120_000),
         groups=short_names(groups[:200]).items(),
         spans=[(name, until - timedelta(days=days)) for name, days in (("day", 1), ("week", 7), ("month", 30))],
     )

@@ -17,6 +17,7 @@ from fleetdiff_web.rendering import finding_url, url
 from fleetdiff_web.scene import evaluation_for
 from fleetdiff_web.views import measures, story
 from fleetdiff_web.views.compare import differing_rows
+from fleetdiff_web.views.memo import recall
 from fleetdiff_web.visit import Visit, redirect
 
 pages = Pages()
@@ -56,7 +57,7 @@ def show(visit: Visit) -> Response:
         life=life,
         since=finding.since or (life.opened_at if life and not life.closed and not at else None),
         events=findings.list_events(context, finding_id=finding_id, until=at, limit=12),
-        origin=origin.of_finding(context, finding_id) if life else None,
+        origin=life and recall(evaluation, ("origin", finding_id), lambda: origin.of_finding(context, finding_id)),
         parent=next((each for each in every.values() if any(c.id == finding_id for c in each.folded)), None),
         related=[every[other] for other in finding.related if other in every],
         groups=list(short_names(finding.groups).values()),

@@ -13,7 +13,7 @@ from fleetdiff_web.visit import Visit
 
 pages = Pages()
 
-ENVIRONMENTS_ON_A_PAGE = 25
+ENVIRONMENTS_ON_A_PAGE = 20
 WORST_FIRST = ("fail", "unknown", "pass")
 
 

@@ -66,7 +66,7 @@ def _image(name: str, placed: Sequence[tuple[str, Node]], findings: Sequence[Fin
     templates = Counter(n.templates["units"] for n in nodes if "units" in n.templates and "units" not in n.unread)
     units, ids = _units(templates), {node.id for node in nodes}
     for finding in findings:
-        if finding.unit and (count := len(ids.intersection(finding.members or finding.nodes))):
+        if finding.unit and (count := _nodes_with(finding, ids)):
             verb = "Held back by accident" if finding.kind == "masked" else VERBS[finding.hazard or ""]
             units.setdefault(finding.unit, Unit(finding.unit)).troubles.append(Trouble(verb, count, finding))
     for unit in units.values():
@@ -83,6 +83,13 @@ def _image(name: str, placed: Sequence[tuple[str, Node]], findings: Sequence[Fin
         [unit for unit in ordered if unit.troubles or unit.foreign],
         [unit for unit in ordered if not (unit.troubles or unit.foreign)],
     )
+
+
+def _nodes_with(finding: Finding, ids: set[str]) -> int:
+    if finding.members:
+        return len(finding.members & ids)
+    # A saved report lists only some of a finding's nodes.
+    return finding.node_count if finding.nodes and ids.issuperset(finding.nodes) else len(ids.intersection(finding.nodes))
 
 
 def _units(templates: Counter[Template]) -> dict[str, Unit]:
