@@ -31,21 +31,25 @@ INSERT = """
 # Equal entries are counted before they are opened, which is quicker than grouping every leaf of every node.
 REPORT = """
     WITH newest AS MATERIALIZED (
-        SELECT body->'labels'->>'cluster' AS cluster, body->'sections' AS sections
+        SELECT body->'labels'->>'cluster' AS cluster, body
         FROM (SELECT DISTINCT ON (node_id) body FROM snapshots ORDER BY node_id, collected_at DESC) AS each_node
     ), entries AS (
-        SELECT cluster, section.key AS section, entry.key AS entry, entry.value, count(*) AS nodes
-        FROM newest, jsonb_each(sections) AS section, jsonb_each(section.value) AS entry
+        SELECT cluster, section.key AS section, entry.key AS entry, entry.value, count(*)::int AS nodes
+        FROM newest, jsonb_each(body->'sections') AS section, jsonb_each(section.value) AS entry
         GROUP BY 1, 2, 3, 4
     ), leaves AS (
-        SELECT cluster, section, entry, leaf.key AS leaf, leaf.value, sum(nodes) AS nodes
+        SELECT section, entry, leaf.key AS leaf, leaf.value, min(cluster) AS cluster, sum(nodes) AS nodes
         FROM entries, jsonb_each_text(
             CASE jsonb_typeof(value) WHEN 'object' THEN value ELSE jsonb_build_object('', value) END
         ) AS leaf
-        GROUP BY 1, 2, 3, 4, 5
+        GROUP BY 1, 2, 3, 4
     )
-    SELECT section, entry, leaf, count(DISTINCT value), count(DISTINCT cluster), sum(nodes)::int
-    FROM leaves GROUP BY 1, 2, 3 HAVING count(DISTINCT value) > 1
+    SELECT section, entry, leaf, count(*), min(cluster), max(nodes) FROM leaves GROUP BY 1, 2, 3 HAVING count(*) > 1
+"""
+# The planner cannot see into jsonb_each. Left alone it would sort and memoize, where hashing is much quicker.
+TUNING = """
+    SET work_mem = '1GB'; SET jit = off;
+    SET enable_sort = off; SET enable_incremental_sort = off; SET enable_memoize = off
 """
 
 
@@ -54,7 +58,7 @@ async def _lifespan(app):
     app.state.pool = asyncio.Queue()
     for _ in range(POOL):
         connection = await psycopg.AsyncConnection.connect(os.environ["BASELINE_URL"], autocommit=True)
-        await connection.execute("SET work_mem = '512MB'; SET jit = off")
+        await connection.execute(TUNING)
         app.state.pool.put_nowait(connection)
     yield
 
