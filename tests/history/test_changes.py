@@ -71,7 +71,7 @@ def test_replacements_and_reboots_change_no_fact_unless_they_bring_one(context, 
         1,
     )
 
-    assert {fact.reason for fact in changes.set_aside} >= {"memory_size"}
+    assert {fact.reason for fact in changes.set_aside} >= {"comes_and_goes"}
 
     newer = world.replace(new, image=setup.NEXT_IMAGE)
     world.step(2, hours=1)

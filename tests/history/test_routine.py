@@ -1,0 +1,24 @@
+from collections import Counter
+
+import pytest
+
+from fleetdiff.compare.config import Config
+from fleetdiff.history.routine import why_routine
+
+
+@pytest.mark.parametrize(
+    ("key", "old", "new", "reason"),
+    [
+        ("units.a.service.TasksMax", {"100000": 2}, {"100000": 1, "100040": 1}, "memory_size"),
+        ("units.a.service.TasksMax", {"100000": 2}, {"100000": 1, "4096": 1}, None),
+        ("kernel.modules.nfs", {None: 4}, {None: 3, "loaded": 1}, "comes_and_goes"),
+        ("kernel.modules.nfs", {None: 4}, {"loaded": 4}, None),
+        ("kernel.modules.ena", {"2.12": 1}, {"2.13": 1}, None),
+        ("files./etc/node.pem:pem", {"a": 1, "b": 1}, {"a": 1, "c": 1}, "own_value"),
+        ("sysctl.noisy", {"1": 4}, {"2": 4}, "ignored"),
+        ("kernel.modules.watched", {None: 4}, {None: 3, "loaded": 1}, None),
+    ],
+)
+def test_only_what_a_healthy_fleet_does_is_set_aside(key, old, new, reason):
+    config = Config(ignore=("sysctl.noisy",), watch=("*.watched",))
+    assert why_routine(key, Counter(old), Counter(new), 0, config) == reason
