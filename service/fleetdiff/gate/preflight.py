@@ -6,7 +6,6 @@ from datetime import datetime
 
 from fleetdiff.compare.config import Config
 from fleetdiff.compare.engine import Evaluation, evaluate
-from fleetdiff.compare.grouping import place
 from fleetdiff.compare.report import Finding
 from fleetdiff.facts.node import Node
 from fleetdiff.gate import consequences, images
@@ -19,7 +18,7 @@ from fleetdiff.gate.new_drift import DriftJudge
 from fleetdiff.gate.policy import Policy, apply_policy
 from fleetdiff.gate.proposal import proposed_parts
 from fleetdiff.gate.rollouts import groups_named
-from fleetdiff.gate.scope import Target, by_group
+from fleetdiff.gate.scope import Target, by_group, pool_of
 from fleetdiff.gate.situation import Situation
 from fleetdiff.gate.swap import NewTemplates, has_user_data, launched, swap, with_user_data
 
@@ -116,7 +115,7 @@ def _by_pool(groups: Groups, config: Config) -> dict[str, dict[str, list[Node]]]
     pools: dict[str, dict[str, list[Node]]] = {}
     for group, nodes in groups.items():
         for node in nodes:
-            pools.setdefault(place(node.labels, config).pool, {}).setdefault(group, []).append(node)
+            pools.setdefault(pool_of(node.labels, config), {}).setdefault(group, []).append(node)
     return pools
 
 
@@ -142,7 +141,7 @@ def _nearest_pool(groups: Groups, proposal: NewTemplates, config: Config, notes:
 
 
 def _pools_for_image(groups: Groups, image: ImageInUse, config: Config, notes: list[str]) -> dict[str, list[Node]]:
-    its_pools = {place(node.labels, config).pool for node in image.nodes}
+    its_pools = {pool_of(node.labels, config) for node in image.nodes}
     return _only(groups, config, its_pools.__contains__, notes)
 
 

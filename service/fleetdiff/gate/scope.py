@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
-from fleetdiff.compare.config import Config
+from fleetdiff.compare.config import Config, Grouping
 from fleetdiff.compare.engine import Evaluation
 from fleetdiff.compare.grouping import place
 from fleetdiff.compare.report import Finding
@@ -40,8 +40,17 @@ def in_scope(scope: Narrowing, labels: Labels, config: Config) -> bool:
     return (
         scope.cluster in (None, labels.get("cluster"))
         and scope.zone in (None, labels.get("zone"), labels.get("zone_id"))
-        and (scope.pool in (None, labels.get(config.grouping.pool_label)) or scope.pool == place(labels, config).pool)
+        and (scope.pool in (None, labels.get(config.grouping.pool_label)) or scope.pool == pool_of(labels, config))
     )
+
+
+def pool_of(labels: Labels, config: Config) -> str:
+    return _pool_of(tuple(labels.items()), config.grouping)
+
+
+@lru_cache(maxsize=4096)
+def _pool_of(labels: tuple[tuple[str, str], ...], grouping: Grouping) -> str:
+    return place(dict(labels), Config(grouping=grouping)).pool
 
 
 def by_group(nodes: Iterable[Node], config: Config) -> dict[str, list[Node]]:
