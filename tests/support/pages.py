@@ -82,14 +82,15 @@ def read(client, address, status=200):
 
 
 def crawl(client, *starts):
-    """The reply to each address that links lead to, once for each path and set of parameters."""
-    replies, seen, waiting = {}, set(), ["/", *starts]
+    """The reply to each address that links lead to, if it has a path or a parameter of that path not yet tried."""
+    replies, tried, waiting = {}, set(), ["/", *starts]
     while waiting:
         address = waiting.pop(0).partition("#")[0]
-        parts = urlsplit(address)
-        shape = {(name, value if name in ("show", "kind", "format") else "") for name, value in parse_qsl(parts.query)}
-        if (parts.path, frozenset(shape)) not in seen:
-            seen.add((parts.path, frozenset(shape)))
+        path, query = urlsplit(address)[2:4]
+        choices = ((name, value if name in ("show", "kind", "format") else "") for name, value in parse_qsl(query))
+        traits = {(path,), *((path, *choice) for choice in choices)}
+        if not traits <= tried:
+            tried |= traits
             replies[address] = reply = client.get(address)
             if "content-disposition" not in reply.headers:
                 waiting += Html(reply.text).links

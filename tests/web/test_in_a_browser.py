@@ -174,4 +174,4 @@ def test_pages_are_accessible_and_fit_the_screen(alarms, nodes, page, context, s
             for violation in Axe().run(page).response["violations"]
             if violation["impact"] in ("serious", "critical")
         ]
-    assert problems == []
+    assert not problems, "\n".join(problems)

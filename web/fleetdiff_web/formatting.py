@@ -29,7 +29,7 @@ def duration(length: timedelta | float) -> str:
     for least, size, unit in ((2 * 86400, 86400, "day"), (2 * 3600, 3600, "hour"), (60, 60, "minute")):
         if seconds >= least:
             return counted(round(seconds / size), unit)
-    return counted(int(seconds), "second")
+    return counted(int(seconds), "second") if seconds >= 1 else "a moment"
 
 
 def relative(time: datetime, now: datetime) -> str:

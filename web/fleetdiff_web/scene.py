@@ -5,7 +5,6 @@ from datetime import datetime
 from typing import Any
 
 from fleetdiff.compare.engine import Comparison, Evaluation
-
 from fleetdiff.compare.report import Environment, Finding
 from fleetdiff.facts.node import Node
 from fleetdiff.fleet.errors import NotFound

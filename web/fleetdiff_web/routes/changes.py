@@ -5,7 +5,7 @@ from datetime import timedelta
 from starlette.responses import Response
 
 from fleetdiff.compare.reasons import EXPLANATIONS
-from fleetdiff.history import changes, deploys
+from fleetdiff.history import changes, deploys, past
 from fleetdiff.history.models import FactChange, NewDeploy
 from fleetdiff_web.formatting import counted, short_names, stamp
 from fleetdiff_web.pages import Pages
@@ -54,6 +54,12 @@ def show(visit: Visit) -> Response:
         "changes.html",
         changes=found,
         show=kind,
+        ends=[
+            (name, time)
+            for name, time in (("before", found.since), ("after", found.until))
+            if past.list_evaluations(visit.context, until=time, limit=1)
+            and not (node and name == "before" and found.joined.count)
+        ],
         columns=columns,
         page=page_within(listed, visit.whole_number("start"), draw, weight, 120_000),
         groups=short_names(groups[:200]).items(),

@@ -28,11 +28,7 @@ def show(visit: Visit) -> Response:
 
     chosen = visit.request.query_params.getlist("group")
     reporting = [group for group in scene.environment.groups if group.nodes or group.templates]
-    groups = [group for group in reporting if group.name in chosen] or reporting
-    if len(groups) > compare.MOST_COLUMNS:
-        # The groups that findings name are the ones worth a column.
-        named = {name for finding in scene.findings if len(finding.groups) < len(groups) for name in finding.groups}
-        groups = sorted(groups, key=lambda group: group.name not in named)[: compare.MOST_COLUMNS]
+    groups = compare.in_view([group for group in reporting if group.name in chosen] or reporting, scene.findings)
     columns = compare.columns_of(groups)
 
     rows = compare.matching(scene.comparison, visit.query("q"), visit.query("section"))

@@ -2,9 +2,9 @@
 
 from datetime import timedelta
 
-from fleetdiff.compare.engine import Row
 from starlette.responses import Response
 
+from fleetdiff.compare.engine import Row
 from fleetdiff.compare.grouping import place
 from fleetdiff.facts.extract import node_facts, section_of
 from fleetdiff.facts.node import Node

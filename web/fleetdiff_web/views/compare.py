@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fleetdiff.compare.engine import Comparison, Row
-
 from fleetdiff.compare.report import Finding, Group
 from fleetdiff.gate.findings import unfolded
 from fleetdiff_web.formatting import counted, number, short_names
@@ -13,6 +12,7 @@ from fleetdiff_web.views.grid import Column, Side
 from fleetdiff_web.views.measures import measure_names
 from fleetdiff_web.views.memo import remembered
 
+COLUMNS_THAT_FIT = 4
 MOST_COLUMNS = 24
 ROWS_FOR_EACH_FINDING = 10
 STATUS = {"differences": "differs", "set_aside": "set_aside"}
@@ -103,6 +103,15 @@ def arranged(rows: Sequence[Row], show: str, findings: Sequence[Finding], whole:
     placed += [Placed(row, f"Set aside: {row.explanation or row.reason}") for row in aside]
     same.sort(key=lambda row: row.section)
     return placed + [Placed(row, f"The same everywhere: {row.section}") for row in same]
+
+
+def in_view(groups: Sequence[Group], findings: Sequence[Finding]) -> list[Group]:
+    """Where the columns do not all fit, the few groups that a finding singles out come first."""
+    if len(groups) <= COLUMNS_THAT_FIT:
+        return list(groups)
+    named = [name for finding in findings if 2 * len(finding.groups) <= len(groups) for name in finding.groups]
+    rank = {name: place for place, name in enumerate(dict.fromkeys(named))}
+    return sorted(groups, key=lambda group: rank.get(group.name, len(rank)))[:MOST_COLUMNS]
 
 
 def columns_of(groups: Sequence[Group]) -> list[Column]:

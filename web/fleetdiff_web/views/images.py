@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from fleetdiff.compare.engine import Comparison
 from fleetdiff.compare.hazards.foreign import why_foreign
-
 from fleetdiff.compare.report import Finding
 from fleetdiff.facts.node import Node, Template
 from fleetdiff.gate.findings import unfolded
@@ -89,7 +88,9 @@ def _nodes_with(finding: Finding, ids: set[str]) -> int:
     if finding.members:
         return len(finding.members & ids)
     # A saved report lists only some of a finding's nodes.
-    return finding.node_count if finding.nodes and ids.issuperset(finding.nodes) else len(ids.intersection(finding.nodes))
+    return (
+        finding.node_count if finding.nodes and ids.issuperset(finding.nodes) else len(ids.intersection(finding.nodes))
+    )
 
 
 def _units(templates: Counter[Template]) -> dict[str, Unit]:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fleetdiff.compare.engine import Comparison
-
 from fleetdiff.compare.report import Finding
 from fleetdiff.history.models import Timeline
 from fleetdiff_web.charts.plots import Chart, Event, Point, scatter, time_series

@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from fleetdiff.compare.engine import Comparison, Row
-
 from fleetdiff.compare.config import Config
+from fleetdiff.compare.engine import Comparison, Row
 from fleetdiff.compare.grouping import place
 from fleetdiff.facts.node import Node
 from fleetdiff.gate.lookup import has_read, marked_value, real_value
