@@ -17,6 +17,7 @@ from fleetdiff.snapshot import MAX_SNAPSHOT_BYTES, Snapshot, SnapshotTooLarge, p
 TEMPLATE_VERSION = 1
 
 _HASH_DETAILS = ("sha256", "size")
+_SMALL_CHANGE_BYTES = 16 * 1024
 
 
 def split(snapshot: Snapshot) -> Node:
@@ -66,7 +67,8 @@ def patch(
             templates[section] = _patch_section(before, own, entries, gone, marker)
         if own:
             moving[section] = own
-    validate({**envelope, "sections": {name: {} for name in templates}})  # the limit on sections
+    if len(templates) > len(node.templates):
+        validate({**envelope, "sections": {name: {} for name in templates}})  # the limit on sections
     return _completed(new, envelope, templates, moving)
 
 
@@ -157,15 +159,23 @@ def _patch_section(before: Template, own: Entries, entries: Entries, gone: Seque
     shared = _marked(before.section, shared, moving, marker)
     own.update(moving)
     old = _entries_of(before)
-    dropped = {marker.marked(name) for name in (*gone, *entries)} - shared.keys()
-    if dropped.isdisjoint(old) and all(name in old and _same(old[name], shared[name]) for name in shared):
+    dropped = frozenset(name for name in map(marker.marked, (*gone, *entries)) if name in old and name not in shared)
+    # Compared by their JSON, since Python takes 1, 1.0 and true to be equal.
+    new = orjson.dumps(shared, option=orjson.OPT_SORT_KEYS)
+    if not dropped and new == orjson.dumps(
+        {name: old[name] for name in shared if name in old}, option=orjson.OPT_SORT_KEYS
+    ):
         return before
-    return Template.of(before.section, {name: entry for name, entry in old.items() if name not in dropped} | shared)
+    return (_changed_often if len(new) <= _SMALL_CHANGE_BYTES else _changed)(before, dropped, new)
 
 
-def _same(one: Any, other: Any) -> bool:
-    """By their JSON, since Python takes 1, 1.0 and true to be equal."""
-    return orjson.dumps(one, option=orjson.OPT_SORT_KEYS) == orjson.dumps(other, option=orjson.OPT_SORT_KEYS)
+def _changed(before: Template, dropped: frozenset[str], new: bytes) -> Template:
+    kept = {name: entry for name, entry in _entries_of(before).items() if name not in dropped}
+    return Template.of(before.section, kept | orjson.loads(new))
+
+
+# A unit in a crash loop makes the same few changes on many nodes, again and again.
+_changed_often = lru_cache(maxsize=64)(_changed)
 
 
 def _patched(sections: Entries, changed: Entries, removed: Mapping[str, Sequence[str] | None]) -> Entries:
