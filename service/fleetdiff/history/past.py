@@ -67,8 +67,6 @@ def _narrowed(then: saved.Saved, name: str | None) -> Report:
     environments = [environment for environment in report.environments if environment.name == name]
     if not environments:
         raise NotFound(f"there was no environment {name!r} at {then.at:%Y-%m-%d %H:%M} UTC")
-    if environments == report.environments:
-        return report
     findings = [finding for finding in report.findings if finding.environment == name]
     part = {"environments": environments, "findings": findings, "set_aside": then.set_aside.get(name, {})}
     return judged(report.model_copy(update=part))

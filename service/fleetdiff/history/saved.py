@@ -2,7 +2,6 @@
 
 import hashlib
 import statistics
-from collections import Counter
 from datetime import datetime, timedelta
 
 from pydantic import BaseModel
@@ -35,11 +34,7 @@ class Saved(BaseModel):
             for group, nodes in comparison.groups.items():
                 if counts := [node.measures[DYING_CGROUPS] for node in nodes if DYING_CGROUPS in node.measures]:
                     dying.setdefault(name, {})[group] = Spread(median=statistics.median(counts), maximum=max(counts))
-        set_aside = {
-            name: dict(Counter(comparison.judged.set_aside.values()))
-            for name, comparison in evaluation.comparisons.items()
-            if comparison.judged
-        }
+        set_aside = {name: dict(comparison.set_aside) for name, comparison in evaluation.comparisons.items()}
         return cls(at=at, report=report, set_aside=set_aside, dying_cgroups=dying)
 
     def outline(self) -> str:
