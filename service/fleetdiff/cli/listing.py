@@ -35,6 +35,8 @@ def _cell(value: object) -> str:
         return "-"
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M}Z"
+    if isinstance(value, list | tuple):
+        return ",".join(map(_cell, value)) or "-"
     if isinstance(value, dict):
         return " ".join(f"{_cell(name)}={_cell(item)}" for name, item in value.items() if item is not None)
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(value))
