@@ -3,10 +3,11 @@
     python -m benchmarks.service
     python -m benchmarks.service --nodes 1000 --large 0 --senders 300 --day-nodes 10
 
-Both sides get one server process and the same durable Postgres, and are measured through HTTP.
+Both sides get the same durable Postgres and as many server processes, and are measured through HTTP.
 """
 
 import argparse
+import os
 import statistics
 import sys
 import tempfile
@@ -30,7 +31,7 @@ from tests.support.service import LiveService
 POSTGRES = {"shared_buffers": "1GB", "max_wal_size": "8GB"}
 PARTS = ("report", "checkins", "storage")
 REPORTS = 5
-ROUNDS = 3
+ROUNDS = 4  # of check-ins; the first is not timed
 
 
 def main(argv=None):
@@ -39,6 +40,7 @@ def main(argv=None):
     parser.add_argument("--large", type=int, default=100_000, help="in the larger report; 0 leaves it out")
     parser.add_argument("--senders", type=int, default=2000, help="nodes that check in, each with its own token")
     parser.add_argument("--connections", type=int, default=64, help="check-ins in flight")
+    parser.add_argument("--workers", type=int, default=min(os.cpu_count(), 4), help="processes that take check-ins")
     parser.add_argument("--day-nodes", type=int, default=50, help="nodes whose whole day is stored")
     parser.add_argument("--only", choices=PARTS, action="append", help="may repeat")
     options = parser.parse_args(argv)
@@ -49,7 +51,7 @@ def main(argv=None):
         if "report" in parts:
             rows += bench.reports(options.nodes, options.large)
         if "checkins" in parts:
-            rows += bench.checkins(options.senders, options.connections)
+            rows += bench.checkins(options.senders, options.connections, options.workers)
         if "storage" in parts:
             rows += bench.storage(options.day_nodes)
     print("| Measure | fleetdiff | Baseline | Ratio | Target |\n|---|---|---|---|---|")
@@ -102,9 +104,9 @@ class Bench:
         return self.postgres.migrated_database(), baseline_url
 
     @contextmanager
-    def _service(self):
+    def _service(self, workers=1):
         with tempfile.TemporaryDirectory() as folder:
-            service = LiveService(self.url, folder, FLEETDIFF_JOBS="false").start()
+            service = LiveService(self.url, folder, "--workers", str(workers), FLEETDIFF_JOBS="false").start()
             try:
                 yield service
             finally:
@@ -144,7 +146,7 @@ class Bench:
         sizes, count = fleet.table_sizes(self.url), max(nodes, large)
         yield f"Database with one snapshot of {count:,} nodes", f"{sum(sizes.values()) / 1e6:,.0f} MB"
 
-    def checkins(self, senders, connections):
+    def checkins(self, senders, connections, workers):
         say(f"check-ins from {senders:,} nodes")
         nodes = fleet.simulated(range(senders), self.now)
         times = [self.loaded_at + (step + 1) * fleet.INTERVAL for step in range(ROUNDS + 1)]
@@ -156,9 +158,9 @@ class Bench:
                 prepared("/api/v1/snapshots", node.snapshot(at), token) for node, token in zip(nodes, own, strict=True)
             ]
 
-        with self._service() as service:
-            first, ours = (
-                Load(service.url, connections, [service.process.pid, self.postgres.process.pid]) for _ in "12"
+        with self._service(workers) as service:
+            first, warm_up, ours = (
+                Load(service.url, connections, [service.process.pid, self.postgres.process.pid]) for _ in range(3)
             )
             replies = first.send(whole(times[0]))
             for at in times[1:]:
@@ -166,12 +168,16 @@ class Bench:
                     check_in(reply["receipt"], node.snapshot(at - fleet.INTERVAL), node.snapshot(at))
                     for node, reply in zip(nodes, replies, strict=True)
                 )
-                replies = ours.send([prepared("/api/v1/checkins", *each) for each in zip(deltas, own, strict=True)])
+                requests = [prepared("/api/v1/checkins", *each) for each in zip(deltas, own, strict=True)]
+                if at == times[1]:  # In a steady state, each process has met each token.
+                    replies, *_ = [warm_up.send(requests) for _ in range(2 * workers)]
+                else:
+                    replies = ours.send(requests)
                 assert {reply["status"] for reply in replies} == {"stored"}
-        with baseline.serving(self.baseline_url) as (url, process):
-            warm_up, theirs = (Load(url, connections, [process.pid, self.postgres.process.pid]) for _ in "12")
-            warm_up.send(whole(times[0]))
-            for at in times[1:]:
+        with baseline.serving(self.baseline_url, workers) as (url, process):
+            warm_up, theirs = (Load(url, connections, [process.pid, self.postgres.process.pid]) for _ in range(2))
+            warm_up.send(whole(times[1]))
+            for at in times[2:]:
                 theirs.send(whole(at))
 
         ratio, cpu = ours.per_second / theirs.per_second, [each.cpu_milliseconds_each for each in (ours, theirs)]

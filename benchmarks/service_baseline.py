@@ -100,10 +100,11 @@ def load(url, snapshots):
 
 
 @contextmanager
-def serving(database_url):
-    """One uvicorn process, as fleetdiff is given. Yields its address and the process."""
+def serving(database_url, workers=1):
+    """Yields its address and its process."""
     port = free_port()
     command = [sys.executable, "-m", "uvicorn", f"{__name__}:app", "--port", str(port), "--log-level", "warning"]
+    command += ["--workers", str(workers)]
     process = subprocess.Popen(command, env={**os.environ, "BASELINE_URL": database_url})
     try:
         while not _answers(url := f"http://127.0.0.1:{port}"):
@@ -112,7 +113,7 @@ def serving(database_url):
             time.sleep(0.1)
         yield url, process
     finally:
-        process.kill()
+        process.terminate()
         process.wait()
 
 

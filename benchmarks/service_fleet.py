@@ -66,7 +66,7 @@ def table_sizes(url):
 
 
 def store_a_day(url, baseline_url, nodes, now, rounds):
-    """Each node's whole snapshot, then a check-in every five minutes. An hourly VACUUM stands in for autovacuum."""
+    """Each node's whole snapshot, then a check-in every five minutes."""
     before, receipts = [], []
     with opened(url) as context:
         for step in range(rounds):
@@ -84,5 +84,5 @@ def store_a_day(url, baseline_url, nodes, now, rounds):
             outcomes = record(context.db, submissions)
             assert all(outcome.status == "stored" for outcome in outcomes), outcomes
             before, receipts = snapshots, [outcome.receipt for outcome in outcomes]
-            if step % 12 == 0:
-                execute(url, "VACUUM ANALYZE")
+            # Autovacuum would have come by now: it waits for a fifth of a table to be rewritten, and all of these were.
+            execute(url, "VACUUM ANALYZE" if step % 48 == 0 else "VACUUM nodes, node_residues")

@@ -1,5 +1,7 @@
 """Reads history: a node's states, boots and shutdowns, and what changed between two times."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -61,11 +63,11 @@ def _rebooted(before: Node, after: Node) -> bool:
     return not same_boot(details_of(before), details_of(after))
 
 
-def _states(table: FromClause = node_states) -> Select[Any]:
+def _states(table: FromClause = node_states) -> Select[*tuple[Any, ...]]:
     return select(table, *nodes.c["id", "source", "seen_at"]).join_from(table, nodes, table.c.node == nodes.c.key)
 
 
-def _read(db: Database, connection: Connection, query: Select[Any]) -> list[State]:
+def _read(db: Database, connection: Connection, query: Select[*tuple[Any, ...]]) -> list[State]:
     rows = connection.execute(query).all()
     labels = read_label_sets(db, connection, {row.label_set for row in rows})
     templates = read_template_sets(db, connection, {row.template_set for row in rows})

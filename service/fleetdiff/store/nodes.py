@@ -1,5 +1,7 @@
 """Reads nodes: as they are now, and as they were at a past time."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -36,7 +38,7 @@ def _seen_since(time: datetime | None) -> ColumnElement[bool]:
     return true() if time is None else nodes.c.seen_at >= time
 
 
-def _read(db: Database, connection: Connection, query: Select[Any]) -> list[Node]:
+def _read(db: Database, connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Node]:
     rows = connection.execute(query).all()
     labels = read_label_sets(db, connection, {row[2] for row in rows})
     templates = read_template_sets(db, connection, {row[3] for row in rows})
@@ -84,7 +86,7 @@ def ids_named(db: Database, names: Iterable[str]) -> set[str]:
     return {node_id for node_id, hostname in hostnames if wanted & {node_id, hostname, hostname.partition(".")[0]}}
 
 
-def _one_node(query: Select[Any], node_id: str, source: str | None = None) -> Select[Any]:
+def _one_node(query: Select[*tuple[Any, ...]], node_id: str, source: str | None = None) -> Select[*tuple[Any, ...]]:
     query = query.where(nodes.c.id == node_id, true() if source is None else nodes.c.source == source)
     return query.order_by(nodes.c.source != "collector", nodes.c.source).limit(1)
 
@@ -186,7 +188,7 @@ def nodes_at(
     return without_departed(found, departed)
 
 
-def _states_at(time: datetime) -> Select[Any]:
+def _states_at(time: datetime) -> Select[*tuple[Any, ...]]:
     def latest(column: ColumnElement[Any], node: ColumnElement[Any]) -> ColumnElement[Any]:
         return select(func.max(column)).where(node == nodes.c.key, column <= time).correlate(nodes).scalar_subquery()
 

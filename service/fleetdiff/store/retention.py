@@ -1,6 +1,9 @@
 """Removes old history and what nothing refers to, in transactions small enough to run beside ingest."""
 
+from __future__ import annotations
+
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import ColumnElement, Select, Table, and_, delete, exc, exists, select, tuple_
 
@@ -60,7 +63,7 @@ def _remove_samples(db: Database, tier: Tier, before: datetime) -> int:
     return _remove(db, measure_samples, (measure_samples.c.tier == int(tier)) & (measure_samples.c.at < before))
 
 
-def _some(table: Table, condition: ColumnElement[bool], count: int) -> Select[tuple[object, ...]]:
+def _some(table: Table, condition: ColumnElement[bool], count: int) -> Select[*tuple[Any, ...]]:
     """The keys of rows that no writer holds."""
     keys = select(*table.primary_key.columns).where(condition).correlate(None)
     return keys.limit(count).with_for_update(skip_locked=True)
