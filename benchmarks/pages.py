@@ -2,24 +2,29 @@
 
 The service evaluates the fleet once and keeps the result for all pages, so three times are shown:
 `again` is a page whose evaluation and own summaries are kept, which is what most requests get;
-`first` is the first request for that page after a new evaluation, which walks the nodes once;
+`first` is the first request for that page after a new evaluation, which walks the nodes once
+(a page in the past must then evaluate the fleet as it was);
 and the last row is the evaluation itself, which grows with the fleet.
 """
 
 import argparse
+import gc
 import statistics
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 
 from fastapi.testclient import TestClient
 
 from fleetdiff.context import Context
 from fleetdiff.fleet import tokens
 from fleetdiff.fleet.evaluation import current
+from fleetdiff.history.past import evaluation_at
 from fleetdiff.reports.archive import list_reports
 from fleetdiff.server.app import create_app
 from fleetdiff.settings import Settings
@@ -49,6 +54,7 @@ def addresses(context: Context, node: str, other: str) -> dict[str, str]:
         "Compare, searched": url("/environments/compare", **train, show="all", q="kubelet"),
         "Fact": url("/environments/fact", **train, key="bootstrap.url.kubelet"),
         **{f"Finding, {finding.kind}": f"/findings/{finding.id}" for finding in findings if finding.is_alarm()},
+        "Finding, asked where it first appeared": url(f"/findings/{findings[0].id}", origin=1),
         "Findings": url("/environments/findings", **train),
         "Charts": url("/environments/charts", **train),
         "Nodes": url("/nodes", **train),
@@ -78,25 +84,30 @@ def timed(work: Callable[[], object]) -> float:
     return time.process_time() - started
 
 
+def time_pages(context: Context, pages: dict[str, str], repeats: int) -> tuple[dict[str, Figures], float]:
+    token = tokens.create(context, "admin", actor="benchmark").token
+    figures, evaluations = {}, []
+    with TestClient(create_app(context), headers={"Authorization": f"Bearer {token}"}) as client:
+        for name, address in pages.items():
+            size = len(client.get(address).raise_for_status().content)  # also compiles the template
+            context.cache.pop(evaluation_at, None)
+            evaluations.append(timed(lambda: current(context, fresh=True)))
+            gc.collect()  # or the page would pay for the garbage of the evaluation
+            first, *again = (timed(partial(client.get, address)) for _ in range(1 + repeats))
+            figures[name] = Figures(first, statistics.median(again), size)
+    return figures, statistics.median(evaluations)
+
+
 def measure(nodes: int, repeats: int) -> tuple[dict[str, Figures], float]:
     with tempfile.TemporaryDirectory() as folder:
         clock = Clock()
         settings = Settings(database_url=f"sqlite:///{folder}/pages.db", jobs=False, requests_per_second=0)
         context = Context(settings, clock=clock)
-        context.db.migrate()
-        print(f"storing {nodes:,} nodes, twice", file=sys.stderr)
-        fleet = live_through_the_incident(context, clock, -(-nodes // 3), days=(2, 0))
-        token = tokens.create(context, "admin", actor="benchmark").token
-        client = TestClient(create_app(context), headers={"Authorization": f"Bearer {token}"})
-        figures, evaluations = {}, []
-        with client:
-            for name, address in addresses(context, fleet[0].id, fleet[1].id).items():
-                size = len(client.get(address).raise_for_status().content)  # also compiles the template
-                evaluations.append(timed(lambda: current(context, fresh=True)))
-                first, *again = (timed(lambda address=address: client.get(address)) for _ in range(1 + repeats))
-                figures[name] = Figures(first, statistics.median(again), size)
-        context.db.close()
-        return figures, statistics.median(evaluations)
+        with closing(context.db):
+            context.db.migrate()
+            print(f"storing {nodes:,} nodes, twice", file=sys.stderr)
+            fleet = live_through_the_incident(context, clock, -(-nodes // 3), days=(2, 0))
+            return time_pages(context, addresses(context, fleet[0].id, fleet[1].id), repeats)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -25,6 +25,16 @@ def test_the_finding_page_tells_the_chain_in_order_with_its_evidence(client, ala
     assert sum(tag == "a" and own.get("tabindex") == "-1" for tag, own in page.tags) == 6
 
 
+def test_in_a_large_fleet_history_is_searched_only_on_request(client, alarms, nodes, monkeypatch):
+    address = f"/findings/{alarms['drift'].id}"
+    assert "first appeared on" in read(client, address).text
+    monkeypatch.setattr("fleetdiff_web.scene.SEARCHED_UNASKED", len(nodes) - 1)
+    page = read(client, address)
+    assert "first appeared on" not in page.text
+    [link] = [link for link in page.links if "origin=" in link]
+    assert "first appeared on" in read(client, link).text
+
+
 def test_a_clean_fleet_says_how_much_was_compared_and_why_the_rest_was_set_aside(client, context, clock):
     load(context, simulate(2, scenario="clean", now=clock.now))
     in_order(read(client, "/").text, "Nothing needs attention", "compared on 6 nodes")

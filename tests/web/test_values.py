@@ -17,6 +17,11 @@ def test_the_shared_part_is_folded_and_the_whole_value_is_still_there():
     assert "".join(text for text, _ in shown.pieces) == value
 
 
+def test_an_invisible_difference_is_spelled_out():
+    [marked] = styled(show("on\x1b", ["on"]), "mark")
+    assert marked.isprintable()
+
+
 def test_a_long_difference_is_never_folded():
     shown = show("x" * 2000, ["y" * 2000])
     assert shown.pieces == (("x" * 2000, "mark"),)

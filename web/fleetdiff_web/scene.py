@@ -13,12 +13,20 @@ from fleetdiff.history import past
 from fleetdiff.store.nodes import get_node, nodes_at
 from fleetdiff_web.visit import Visit
 
+SEARCHED_UNASKED = 300  # nodes
+
 
 def evaluation_for(visit: Visit, environment: str | None = None, by: str = "", pool: str = "") -> Evaluation:
     # All pages share the evaluation of the whole fleet, unless they regroup it.
     scope = (environment if by or pool else None, by or None, pool or None)
     at = visit.time("at")
     return past.evaluation_at(visit.context, at, *scope) if at else current(visit.context, *scope)
+
+
+def may_search_history(visit: Visit, comparison: Comparison | None) -> bool:
+    """Finding where a value first appeared reads the whole history, so in a large fleet it waits to be asked for."""
+    is_small = comparison is not None and sum(map(len, comparison.groups.values())) <= SEARCHED_UNASKED
+    return is_small or bool(visit.query("origin"))
 
 
 def node_at(visit: Visit, node_id: str) -> Node:

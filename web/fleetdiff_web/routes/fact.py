@@ -7,7 +7,7 @@ from fleetdiff.gate.findings import unfolded
 from fleetdiff.history import origin
 from fleetdiff_web.formatting import short_names
 from fleetdiff_web.pages import Pages
-from fleetdiff_web.scene import Scene
+from fleetdiff_web.scene import Scene, may_search_history
 from fleetdiff_web.views.compare import MOST_COLUMNS, columns_of, rows_by_key, sides_of
 from fleetdiff_web.views.grid import Line, cells_of
 from fleetdiff_web.views.measures import measure_names
@@ -38,8 +38,9 @@ def show(visit: Visit) -> Response:
     is_moving = row.sampled or every in ([], [None])
     groups = [group for group in scene.environment.groups if group.nodes or group.templates][:MOST_COLUMNS]
     columns = columns_of(groups)
-    first = None
-    if row.status == "differs" and len(every) > 1:
+    has_origin = row.status == "differs" and len(every) > 1
+    first, searches = None, may_search_history(visit, scene.comparison)
+    if has_origin and searches:
         first = recall(scene.comparison, ("origin", key), lambda: origin.of_value(visit.context, name, key, every[-1]))
     return visit.render(
         "fact.html",
@@ -48,6 +49,7 @@ def show(visit: Visit) -> Response:
         spread=spread,
         page=page,
         first=first,
+        can_search=has_origin and not searches,
         columns=columns,
         line=Line(key, cells_of(columns, sides_of(row, groups, scene.comparison))) if is_moving else None,
         is_measure=is_moving and key in measure_names(scene.comparison),

@@ -14,7 +14,7 @@ from fleetdiff.render.markdown import finding_markdown
 from fleetdiff_web.formatting import short_names
 from fleetdiff_web.pages import Pages
 from fleetdiff_web.rendering import finding_url, url
-from fleetdiff_web.scene import evaluation_for
+from fleetdiff_web.scene import evaluation_for, may_search_history
 from fleetdiff_web.views import measures, story
 from fleetdiff_web.views.compare import differing_rows
 from fleetdiff_web.views.memo import recall
@@ -47,6 +47,9 @@ def show(visit: Visit) -> Response:
     def link_to(key: str) -> str:
         return url("/environments/fact", environment=finding.environment, key=key, at=at) if key in compared else ""
 
+    first, searches = None, may_search_history(visit, evaluation.comparisons.get(finding.environment))
+    if life and searches:
+        first = recall(evaluation, ("origin", finding_id), lambda: origin.of_finding(context, finding_id))
     leaks = any(fact.key == measures.DYING for each in unfolded([finding]) for fact in each.facts)
     return visit.render(
         "finding.html",
@@ -57,7 +60,8 @@ def show(visit: Visit) -> Response:
         life=life,
         since=finding.since or (life.opened_at if life and not life.closed and not at else None),
         events=findings.list_events(context, finding_id=finding_id, until=at, limit=12),
-        origin=life and recall(evaluation, ("origin", finding_id), lambda: origin.of_finding(context, finding_id)),
+        origin=first,
+        can_search=life and not searches,
         parent=next((each for each in every.values() if any(c.id == finding_id for c in each.folded)), None),
         related=[every[other] for other in finding.related if other in every],
         groups=list(short_names(finding.groups).values()),

@@ -81,7 +81,8 @@ def arranged(rows: Sequence[Row], show: str, findings: Sequence[Finding], whole:
     """Differences under their findings, worst first. Unless `whole`, no finding's rows crowd out the next's."""
     by_id = {finding.id: finding for finding in unfolded(findings)}
     owned: dict[str, list[Row]] = {finding_id: [] for finding_id in by_id}
-    loose, aside, same = [], [], []
+    loose: list[Row] = []
+    aside, same = [], []
     for row in rows:
         if show != "all" and row.status != STATUS[show]:
             continue

@@ -82,11 +82,11 @@ def expected_between(left: Node, right: Node, comparison: Comparison) -> dict[st
 
 def texts_of(node: Node) -> dict[str, str]:
     """The node's user data, and each file whose text was collected."""
-    files, bootstrap = (content_of(node.templates[s]) if has_read(node, s) else {} for s in ("files", "bootstrap"))
+    sections = {name: content_of(node.templates[name]) for name in ("files", "bootstrap") if has_read(node, name)}
     texts = {}
-    if isinstance(parts := bootstrap.get("user_data"), list):
+    if isinstance(parts := sections.get("bootstrap", {}).get("user_data"), list):
         texts[USER_DATA] = "\n".join(str(part.get("text", "")) for part in parts if isinstance(part, dict))
-    for path, file in files.items():
+    for path, file in sections.get("files", {}).items():
         if isinstance(file, dict) and isinstance(file.get("text"), str):
             texts[expand(path, node)] = file["text"]
     return {name: expand(text, node) for name, text in texts.items()}

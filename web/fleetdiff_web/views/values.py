@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from fleetdiff.render.highlight import differing_spans
+from fleetdiff.render.text import printable
 
 CONTEXT = 28
 LEAST_CUT = 40
@@ -39,7 +40,9 @@ def show(value: str | None, others: Iterable[str | None] = (), *, fold: bool = T
     rivals = [other for other in dict.fromkeys(others) if other and other != value][:MOST_OTHERS]
     spans = differing_spans(value, rivals) if rivals else [(value, False)]
     pieces: list[tuple[str, Style]] = []
-    for text, differs in spans:
+    for raw, differs in spans:
+        # A difference that is an invisible character is spelled out.
+        text = printable(raw) if differs or "\0" in raw else raw
         context = CONTEXT if rivals else 3 * CONTEXT
         if differs or not fold or len(text) < 2 * context + LEAST_CUT:
             pieces.append((text, "mark" if differs else "plain"))
