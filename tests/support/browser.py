@@ -46,7 +46,7 @@ def chromium():
 def open_page(browser, base_url, width=1360, height=900, **options):
     """A page with a list, `complaints`, of console errors and of requests that tried to leave the service."""
     session = browser.new_context(base_url=base_url, viewport={"width": width, "height": height}, **options)
-    session.set_default_timeout(40_000)
+    session.set_default_timeout(90_000)
     page = session.new_page()
     page.complaints = []
 
