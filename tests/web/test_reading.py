@@ -28,11 +28,19 @@ def test_the_finding_page_tells_the_chain_in_order_with_its_evidence(client, ala
 def test_in_a_large_fleet_history_is_searched_only_on_request(client, alarms, nodes, monkeypatch):
     address = f"/findings/{alarms['drift'].id}"
     assert "first appeared on" in read(client, address).text
-    monkeypatch.setattr("fleetdiff_web.scene.SEARCHED_UNASKED", len(nodes) - 1)
+    monkeypatch.setattr("fleetdiff_web.scene.SMALL_ENVIRONMENT", len(nodes) - 1)
     page = read(client, address)
     assert "first appeared on" not in page.text
     [link] = [link for link in page.links if "origin=" in link]
     assert "first appeared on" in read(client, link).text
+
+
+def test_a_large_fleet_is_compared_without_its_equal_rows_until_they_are_asked_for(client, nodes, monkeypatch):
+    monkeypatch.setattr("fleetdiff_web.scene.SMALL_ENVIRONMENT", 1)
+    in_order(read(client, COMPARE).text, MIRROR_URL, "and the equal facts")
+    assert "Search all facts" in read(client, f"{COMPARE}&q=kernel.release").text
+    assert "The same everywhere: kernel" in read(client, f"{COMPARE}&q=kernel.release&show=all").text
+    assert "The same wherever" in read(client, "/environments/fact?environment=train&key=kernel.release").text
 
 
 def test_a_clean_fleet_says_how_much_was_compared_and_why_the_rest_was_set_aside(client, context, clock):

@@ -13,7 +13,7 @@ from fleetdiff.history import past
 from fleetdiff.store.nodes import get_node, nodes_at
 from fleetdiff_web.visit import Visit
 
-SEARCHED_UNASKED = 300  # nodes
+SMALL_ENVIRONMENT = 300  # nodes
 
 
 def evaluation_for(visit: Visit, environment: str | None = None, by: str = "", pool: str = "") -> Evaluation:
@@ -23,10 +23,13 @@ def evaluation_for(visit: Visit, environment: str | None = None, by: str = "", p
     return past.evaluation_at(visit.context, at, *scope) if at else current(visit.context, *scope)
 
 
+def is_small(comparison: Comparison) -> bool:
+    return sum(map(len, comparison.groups.values())) <= SMALL_ENVIRONMENT
+
+
 def may_search_history(visit: Visit, comparison: Comparison | None) -> bool:
     """Finding where a value first appeared reads the whole history, so in a large fleet it waits to be asked for."""
-    is_small = comparison is not None and sum(map(len, comparison.groups.values())) <= SEARCHED_UNASKED
-    return is_small or bool(visit.query("origin"))
+    return bool(visit.query("origin") or (comparison and is_small(comparison)))
 
 
 def node_at(visit: Visit, node_id: str) -> Node:

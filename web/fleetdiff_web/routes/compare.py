@@ -8,7 +8,7 @@ from fleetdiff.compare.report import Finding
 from fleetdiff_web.formatting import short_names
 from fleetdiff_web.pages import Pages
 from fleetdiff_web.rendering import url
-from fleetdiff_web.scene import Scene
+from fleetdiff_web.scene import Scene, is_small
 from fleetdiff_web.views import compare
 from fleetdiff_web.views.grid import Line, cells_of, weight
 from fleetdiff_web.views.paging import page_within
@@ -31,7 +31,8 @@ def show(visit: Visit) -> Response:
     groups = compare.in_view([group for group in reporting if group.name in chosen] or reporting, scene.findings)
     columns = compare.columns_of(groups)
 
-    rows = compare.matching(scene.comparison, visit.query("q"), visit.query("section"))
+    with_equal = kind == "all" or is_small(scene.comparison)
+    rows = compare.matching(scene.comparison, visit.query("q"), visit.query("section"), with_equal)
     if only:
         rows = [row for row in rows if row.finding_id == only]
     reasons = Counter(row.reason for row in rows if row.reason)
@@ -61,7 +62,7 @@ def show(visit: Visit) -> Response:
         show=kind,
         page=page_within(placed, visit.whole_number("start"), draw, weight),
         columns=columns,
-        tally=compare.tally(rows),
+        tally=compare.tally(rows, with_equal),
         is_filtered=is_filtered,
         without_rows=[each for each in scene.findings if each.id not in with_rows],
         reasons=[(code, f"{code.replace('_', ' ')} ({count:,})") for code, count in sorted(reasons.items())],

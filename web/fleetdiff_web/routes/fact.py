@@ -8,7 +8,7 @@ from fleetdiff.history import origin
 from fleetdiff_web.formatting import short_names
 from fleetdiff_web.pages import Pages
 from fleetdiff_web.scene import Scene, may_search_history
-from fleetdiff_web.views.compare import MOST_COLUMNS, columns_of, rows_by_key, sides_of
+from fleetdiff_web.views.compare import MOST_COLUMNS, columns_of, row_for, sides_of
 from fleetdiff_web.views.grid import Line, cells_of
 from fleetdiff_web.views.measures import measure_names
 from fleetdiff_web.views.memo import recall
@@ -24,7 +24,7 @@ pages = Pages()
 def show(visit: Visit) -> Response:
     scene, key = Scene.of(visit), visit.required("key")
     name = scene.environment.name
-    if (row := rows_by_key(scene.comparison).get(key)) is None:
+    if (row := row_for(scene.comparison, key)) is None:
         raise NotFound(f"no node of {name} has the fact {key!r} at this time")
     spread = spread_of(scene.comparison, key)
     every = [holders.value for holders in spread.values]

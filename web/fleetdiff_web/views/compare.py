@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from fleetdiff.compare.engine import Comparison, Row
 from fleetdiff.compare.report import Finding, Group
@@ -26,13 +27,15 @@ class Placed:
 
 
 @remembered
-def all_rows(comparison: Comparison) -> list[Row]:
-    return comparison.rows("all")
+def rows_of(comparison: Comparison, with_equal: bool) -> list[Row]:
+    """The equal rows are most of the work, so a large fleet builds them only for a page that shows them."""
+    return comparison.rows("all") if with_equal else comparison.rows("differences") + comparison.rows("set_aside")
 
 
-@remembered
-def rows_by_key(comparison: Comparison) -> dict[str, Row]:
-    return {row.key: row for row in reversed(all_rows(comparison))}
+def row_for(comparison: Comparison, key: str) -> Row | None:
+    return next(
+        (row for with_equal in (False, True) for row in rows_of(comparison, with_equal) if row.key == key), None
+    )
 
 
 @remembered
@@ -42,7 +45,8 @@ def differing_rows(comparison: Comparison) -> list[Row]:
 
 @remembered
 def sections(comparison: Comparison) -> list[str]:
-    return sorted({row.section for row in all_rows(comparison)})
+    nodes = chain(comparison.launch_templates, *comparison.groups.values())
+    return sorted({section for node in nodes for section in node.templates})
 
 
 @remembered
@@ -57,24 +61,29 @@ def labels(comparison: Comparison) -> dict[str, list[str]]:
 
 
 @remembered
-def _searchable(comparison: Comparison) -> list[str]:
+def _searchable(comparison: Comparison, with_equal: bool) -> list[str]:
     return [
         "\n".join({row.key, *(value or "" for cell in row.cells.values() for value, _ in cell.values)}).casefold()
-        for row in all_rows(comparison)
+        for row in rows_of(comparison, with_equal)
     ]
 
 
-def matching(comparison: Comparison, search: str, section: str) -> list[Row]:
+def matching(comparison: Comparison, search: str, section: str, with_equal: bool) -> list[Row]:
     """The rows that hold every word of the search, in their key or in a value."""
-    rows = all_rows(comparison)
+    rows = rows_of(comparison, with_equal)
     if words := search.casefold().split():
-        rows = [row for row, text in zip(rows, _searchable(comparison), strict=True) if all(w in text for w in words)]
+        texts = _searchable(comparison, with_equal)
+        rows = [row for row, text in zip(rows, texts, strict=True) if all(w in text for w in words)]
     return [row for row in rows if row.section == section] if section else rows
 
 
-def tally(rows: Sequence[Row]) -> dict[str, int]:
+def tally(rows: Sequence[Row], with_equal: bool) -> dict[str, int | None]:
     statuses = Counter(row.status for row in rows)
-    return {"differences": statuses["differs"], "set_aside": statuses["set_aside"], "all": len(rows)}
+    return {
+        "differences": statuses["differs"],
+        "set_aside": statuses["set_aside"],
+        "all": len(rows) if with_equal else None,
+    }
 
 
 def arranged(rows: Sequence[Row], show: str, findings: Sequence[Finding], whole: bool) -> list[Placed]:
