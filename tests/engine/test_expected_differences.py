@@ -57,6 +57,12 @@ def with_setting(snapshots, name, value):
         ("MOUNT", lambda s: address(s).rsplit(".", 2)[0] + f".3.{ord(letter(s))}", "own_value"),
         ("ISSUER", lambda s: f"https://oidc.example/id/{own(s)[:32].upper()}", "own_value"),
         ("BUNDLE", lambda s: base64.b64encode(bytes.fromhex(own(s) * 3)).decode(), "own_value"),
+        (
+            "OWNER",
+            lambda s: f"{own(s)[:8]}-8139-1a53-a7fc-{'0c6f5ef3c54b' if letter(s) == 'a' else 'e' * 12}",
+            "own_value",
+        ),
+        ("NodeupConfigHash", lambda s: base64.b64encode(bytes.fromhex(own(s))).decode(), "own_value"),
         ("TENANT_ID", lambda s: "xq" + letter(s) * 3, "own_value"),
         ("MACHINE", lambda s: digest(s["node"]["id"])[:32], "own_value"),
         ("POD_RANGE", lambda s: f"100.64.{int(s['node']['id'][-4:], 16) % 250}.0/24", "own_value"),
@@ -223,3 +229,11 @@ def test_an_unknown_section_is_compared_as_nested_values():
     snapshots = fleet(3)
     put(snapshots, "firewall", "policy", lambda s: {"forward": "drop" if letter(s) == "c" else "accept"})
     assert only_alarm(snapshots).title == "us-east-1c has firewall.policy.forward = drop, not accept"
+
+
+def test_an_account_that_uses_anothers_role_is_the_finding():
+    snapshots = fleet(2)
+    for snapshot in snapshots:
+        snapshot["labels"]["account"] = str(ord(letter(snapshot)) - 96) * 12
+    with_setting(snapshots, "ROLE_ARN", lambda s: f"arn:aws:iam::{s['labels']['account'].replace('3', '1')}:role/node")
+    assert only_alarm(snapshots).nodes == ids(zone(snapshots, "c"))

@@ -194,3 +194,27 @@ def test_missing_user_data_is_one_cause():
     snapshots = fleet(2)
     put(zone(snapshots, "c"), "bootstrap", "user_data", [])
     assert only_alarm(snapshots).title == "us-east-1c has no user data"
+
+
+def test_the_one_zone_that_a_rollout_passes_over_is_named():
+    snapshots = fleet(6)
+    launch(zone(snapshots[:9], "ab"), hours=5)
+    launch(zone(snapshots[:9], "c"), hours=1)
+    another_image(zone(snapshots[:9], "ab"))
+    finding = only_alarm(snapshots)
+    assert (finding.kind, finding.nodes) == ("drift", ids(zone(snapshots, "c")))
+
+
+def test_a_title_says_when_the_majority_is_the_sick_side():
+    snapshots = fleet(3)
+    put(zone(snapshots, "c"), "kernel", "modules", "ena", "2.14.0g")
+    put(zone(snapshots, "ab"), "counters", "ena.resets", 20)
+    assert alarms(snapshots)[1].title.endswith("while elsewhere the NIC resets")
+
+
+def test_a_unit_that_is_down_beside_a_failed_one_is_not_taken_for_its_cause():
+    snapshots = fleet(3)
+    put(zone(snapshots, "c"), "units", "containerd.service", "ActiveState", "failed")
+    put(zone(snapshots, "c"), "units", "kubelet.service", "ActiveState", "inactive")
+    finding = only_alarm(snapshots)
+    assert finding.unit == "containerd.service" and "kubelet.service" in finding.title

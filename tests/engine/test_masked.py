@@ -54,9 +54,9 @@ def test_real_guests_with_the_url_fixed_show_no_drift_and_leak_in_both_zones():
 
 
 def test_a_real_guest_that_rebooted_leaks_while_the_rest_of_its_zone_is_masked():
-    rebooted = lab("lab-rebooted")
-    snapshots = [each for each in lab("lab") if each["node"]["id"] not in ids(rebooted)] + rebooted
-    spared, drift, leak = alarms(snapshots)
+    rebooted = lab("lab-rebooted/b3.json.gz")
+    snapshots = lab("lab") + rebooted
+    spared, drift, leak = alarms(lab("lab") + lab("lab-rebooted"))
     assert spared.nodes == sorted(set(ids(zone(snapshots, "b"))) - set(ids(rebooted)))
     assert drift.nodes == ids(zone(snapshots, "b"))
     assert leak.nodes == ids(zone(snapshots, "a") + rebooted)

@@ -1,7 +1,7 @@
 """One cause, with the differences that follow from it on the same nodes."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from fleetdiff.compare.differences import Difference
 from fleetdiff.compare.mechanisms import IMAGE_KEYS, mechanism
@@ -39,6 +39,9 @@ class Cause:
         effects = [Effect(each.difference.reversed(), each.source, each.because) for each in self.effects]
         return Cause(self.lead.reversed(), effects)
 
+    def only_on(self, nodes: Nodes) -> "Cause":
+        return Cause(replace(self.lead, odd=self.lead.odd & nodes), self.effects)
+
 
 def same_nodes(one: Nodes, among: Nodes, other: Nodes, other_among: Nodes) -> bool:
     """Whether two sets are nearly the same, counting only the nodes that both could have held."""
@@ -58,9 +61,16 @@ def causes_of(differences: Iterable[Difference]) -> list[Cause]:
     return [cause for pool in sorted(pools) for cause in _Pool().causes(pools[pool])]
 
 
-def _order(difference: Difference) -> tuple[bool, int, int, str, int]:
+def _order(difference: Difference) -> tuple[bool, int, int, bool, str, int]:
     key = difference.key
-    return difference.weak, cause_rank(key), nearness(key), key.text, min(difference.odd)
+    return (
+        difference.weak,
+        cause_rank(key),
+        nearness(key),
+        key.text.startswith("packages.lib"),
+        key.text,
+        min(difference.odd),
+    )
 
 
 def _as_effect(difference: Difference, cause: Cause) -> Effect | None:

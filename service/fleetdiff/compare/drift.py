@@ -13,7 +13,7 @@ from fleetdiff.compare.report import Evidence, Fact, Role
 from fleetdiff.compare.stories import Story
 from fleetdiff.compare.table import Column
 from fleetdiff.compare.who import counted, cut, listed, who
-from fleetdiff.compare.wording import clause, name_in_words
+from fleetdiff.compare.wording import both_values, clause, name_in_words
 from fleetdiff.facts.extract import content_of, user_data_of
 
 LONGEST_TITLE = 240
@@ -34,7 +34,7 @@ _ADVICE = {
 }
 
 
-def drift_draft(story: Story, population: Population, hazards_alone: list[Draft]) -> Draft:
+def drift_draft(story: Story, population: Population) -> Draft:
     lead, kind = story.cause.lead, story.main.kind
     draft = Draft(
         cause=story.cause.name,
@@ -48,7 +48,8 @@ def drift_draft(story: Story, population: Population, hazards_alone: list[Draft]
         values=[f"{part.cause.lead.odd_class}" for part in story.told] + [f"{story.cause.lead.usual_class}"],
         keys={each.key.text for part in story.parts for each in part.cause.differences() if not each.weak},
         nearness=nearness(lead.key),
-        folded=[drift_draft(each, population, []) for each in story.companions],
+        folded=[drift_draft(each, population) for each in story.companions],
+        related=list(story.others_suffer),
     )
     # A hurried reader sees three facts: the other causes and the symptoms come before the details.
     draft.add_facts((each.facts[0] for each in draft.folded[: 1 if story.hazards else 2]), "same_nodes")
@@ -70,7 +71,7 @@ def drift_draft(story: Story, population: Population, hazards_alone: list[Draft]
         draft.keys |= each.keys
         draft.values += each.values
         draft.evidence += each.evidence
-    draft.summary = _summary(story, draft, population, hazards_alone)
+    draft.summary = _summary(story, draft, population)
     if not story.hazards:
         draft.advice = [_ADVICE[kind]]
     return draft
@@ -92,6 +93,8 @@ def _take_up(draft: Draft, hazard: Draft, lead: Difference) -> None:
     draft.advice += hazard.advice
     if draft.kind == "rollout":
         draft.advice.insert(0, "Stop the rollout: the new nodes are failing.")
+        if len(hazard.nodes) > 1 and hazard.hazard in (*BOOTSTRAP_HAZARDS, "crash_loop", "cgroup_leak"):
+            draft.raise_to("critical")  # it is on its way to every node
 
 
 def _fact(story: Story, key: str, population: Population, role: Role) -> Fact:
@@ -150,11 +153,13 @@ def _title_with(story: Story, population: Population, room: int, named: int) -> 
     if rest := story.odd - nodes:
         other = next(part.cause.lead for part in story.told if part not in alike)
         several = len({part.cause.lead.odd_class for part in story.told}) > 2
-        value = "other values" if several else cut(other.odd_value or "none", room)
-        title += f"; {who(rest, population).does('has', 'have')} {value}"
+        value = "other values" if several else both_values(other, population, room)[0] or "none"
+        title += f"; {who(rest, population, story.main.adjective).does('has', 'have')} {value}"
     if story.hazards:
         title += f", and {'; '.join(map(symptoms, story.hazards))}".replace("the bootstrap", f"{subject.its} bootstrap")
-    elif lead.key.text in IMAGE_KEYS and (changes := _changes_with_the_image(story, named)):
+    elif story.others_suffer:
+        title += f", while elsewhere {story.others_suffer[0].phrase}"
+    elif lead.key.text in IMAGE_KEYS and not rest and (changes := _changes_with_the_image(story, named)):
         title += f", which changes {changes}"
     companions = [each.cause.lead for each in story.companions]
     also = [clause(each, population, plural=subject.plural, room=room) for each in companions[: named - 1]]
@@ -194,18 +199,14 @@ def _changes_with_the_image(story: Story, named: int) -> str:
     return listed(names, len(names))
 
 
-def _summary(story: Story, draft: Draft, population: Population, hazards_alone: list[Draft]) -> str:
-    usual = NOBODY.union(*(part.cause.lead.usual for part in story.told)) - story.odd
+def _summary(story: Story, draft: Draft, population: Population) -> str:
+    usual = story.usual()
     sentences = [story.main.note]
     if usual:
         sentences.append(f"Compared with {who(usual, population)}.")
     if len(draft.keys) > MOST_FACTS:
         sentences.append(f"{len(draft.keys):,} facts differ on these nodes; the first {MOST_FACTS} are listed.")
-    for hazard in hazards_alone:
-        inside = len(hazard.nodes & story.odd) / len(story.odd)
-        if hazard.phrase and hazard.severity != "info" and 2 * len(hazard.nodes & usual) > len(usual) and inside < 0.5:
-            sentences.append(f"The other side is not healthy: there, {hazard.phrase}.")
-            draft.related.append(hazard)
+    sentences += [f"The other side is not healthy: there, {hazard.phrase}." for hazard in story.others_suffer]
     for hazard in story.hazards:
         if elsewhere := hazard.nodes - story.odd:
             sentences.append(f"Without this difference, {hazard.phrase} {who(elsewhere, population).where} too.")

@@ -112,7 +112,7 @@ def _drafts(
     causes = without_side_effects(causes, hazards, population)
     stories = stories_of([spread_of(cause, population, config.thresholds, now) for cause in causes])
     alone = take_up_hazards(stories, hazards)
-    drafts = [*(drift_draft(story, population, alone) for story in stories), *alone]
+    drafts = [*(drift_draft(story, population) for story in stories), *alone]
     drafts += [masked_draft(each, drafts, population) for each in held]
     return [*drafts, *population_gaps(population)], judgement.set_aside
 

@@ -15,7 +15,7 @@ _CAUSE_ORDER = [
         r"bootstrap\.url\..*",
         r"bootstrap\.(flag|systemctl|sysctl|nodeconfig|settings)\..*",
         r"bootstrap\.(file|cloud)\.(?!.*:@).*",
-        r"bootstrap\.var\..*",
+        r"bootstrap\.var\.(?!(?i:.*(hash|sha\d|checksum))).*",
         r"bootstrap\.(?!order$|message$).*",
         r"bootstrap\..*",
         r"launch\..*",

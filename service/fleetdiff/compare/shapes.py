@@ -26,7 +26,8 @@ _OPAQUE = re.compile(
     r")(?![a-z0-9])",
     re.IGNORECASE,
 )
-_BLOB = re.compile(r"[A-Za-z0-9+/]{40,}={0,2}|[A-Za-z0-9]{10,}")
+_BLOB = re.compile(r"[A-Za-z0-9+/]{40,}={0,2}")
+_LONG_WORD = re.compile(r"[A-Za-z0-9]{10,}")
 _PEM = re.compile(r"-----BEGIN [A-Z ]+-----.*?(?:-----END [A-Z ]+-----|\Z)", re.DOTALL)
 # AWS ends these names with a random part too short to tell by itself.
 _GENERATED_HOST = re.compile(r"\.[a-z]{2}\d(?=\.[^.]+\.eks\.amazonaws)|-\d{6,10}(?=\.[^.]+\.elb\.amazonaws)")
@@ -48,7 +49,7 @@ _VERSION_WORDS = frozenset(
     "build".split()
 )
 _ID_WORDS = frozenset(
-    "token secret password passwd key keys credential credentials cert certs certificate crt pem ca uuid guid id "
+    "uid token secret password passwd key keys credential credentials cert certs certificate crt pem ca uuid guid id "
     "arn serial kubeconfig fingerprint nonce salt seed pki authority iqn initiatorname hostid".split()
 )
 _TIME_WORDS = frozenset("time timestamp date at ts epoch since generated created updated modified started last".split())
@@ -76,6 +77,8 @@ def names_an_id(key: Key) -> bool:
     named = words(name)
     if key.section == "files" and name == key.entry:
         return not _ID_WORDS.isdisjoint(named)
+    if named[-2:] == ["config", "hash"]:
+        return True  # of a document that names its own cluster, as kops writes one
     return not _ID_WORDS.isdisjoint(named[-2:]) and (_VERSION_WORDS.isdisjoint(named[-2:]) or "cert" in named)
 
 
@@ -95,7 +98,7 @@ def without_ids(text: str) -> str:
     if len(text) > _LONGEST_READ:
         return ID if text.startswith("-----BEGIN") or _BLOB.fullmatch(text) else text
     text = _GENERATED_HOST.sub(ID, _PEM.sub(ID, text))
-    text = _OPAQUE.sub(ID, _BLOB.sub(lambda match: ID if _looks_random(match[0]) else match[0], text))
+    text = _LONG_WORD.sub(_id_if_random, _OPAQUE.sub(ID, _BLOB.sub(_id_if_random, text)))
     return re.sub(rf"{ID}(?:[\s+/=_-]*{ID})+", ID, text)
 
 
@@ -135,6 +138,10 @@ def numbers_in(value: str) -> tuple[float, ...] | None:
     if len(value) > 200 or not _NUMBERS.fullmatch(value.removeprefix(ABOUT)):
         return None
     return tuple(map(float, _NUMBER.findall(value)))
+
+
+def _id_if_random(match: re.Match[str]) -> str:
+    return ID if _looks_random(match[0]) else match[0]
 
 
 def _looks_random(token: str) -> bool:

@@ -7,7 +7,7 @@ from fleetdiff.compare.differences import Difference
 from fleetdiff.compare.draft import MOST_FACTS, Draft, fact_from_column
 from fleetdiff.compare.drift import LONGEST_TITLE
 from fleetdiff.compare.expected.chance import is_observed
-from fleetdiff.compare.hazards.survey import BOOTSTRAP_HAZARDS
+from fleetdiff.compare.hazards.survey import BOOTSTRAP_HAZARDS, is_bootstrap_unit
 from fleetdiff.compare.masked import Held
 from fleetdiff.compare.population import Nodes, Population
 from fleetdiff.compare.report import Role
@@ -52,7 +52,7 @@ def without_side_effects(causes: list[Cause], hazards: list[Draft], population: 
     for cause in causes:
         if hazard := next((each for each in hazards if _left_undone(cause.lead, each)), None):
             _tell_with(hazard, cause, population, "follows")
-        elif is_observed(cause.lead.key) and (hazard := _loop_beside(cause.lead, hazards, declared)):
+        elif is_observed(cause.lead.key) and (hazard := _trouble_beside(cause.lead, hazards, declared)):
             _tell_with(hazard, cause, population, "same_nodes")
             hazard.values.append(f"{cause.lead.key.text} {cause.lead.odd_class}")
         else:
@@ -80,7 +80,11 @@ def _explains(hazard: Draft, difference: Difference) -> bool:
 
 
 def _left_undone(lead: Difference, hazard: Draft) -> bool:
-    if hazard.hazard not in BOOTSTRAP_HAZARDS or lead.key.section in ("image", "bootstrap", "launch"):
+    if not (hazard.hazard in BOOTSTRAP_HAZARDS or is_bootstrap_unit(hazard)) or lead.key.section in (
+        "image",
+        "bootstrap",
+        "launch",
+    ):
         return False
     whole_entry = lead.key.is_presence or lead.key.section == "packages" or lead.key.detail == "UnitFileState"
     for side, value in ((lead.odd, lead.odd_value), (lead.usual, lead.usual_value)):
@@ -98,11 +102,14 @@ def _mostly_within(nodes: Nodes, others: Nodes) -> bool:
     return len(nodes & others) >= _MOST * len(nodes)
 
 
-def _loop_beside(lead: Difference, hazards: list[Draft], declared: list[Difference]) -> Draft | None:
+def _trouble_beside(lead: Difference, hazards: list[Draft], declared: list[Difference]) -> Draft | None:
     if any(same_nodes(each.odd, each.compared, lead.odd, lead.compared) for each in declared):
         return None
     for hazard in hazards:
         if hazard.hazard == "crash_loop" and same_nodes(lead.usual, lead.compared, hazard.nodes, hazard.peers):
+            return hazard
+        stopped = lead.key.is_unit_state and hazard.unit and hazard.severity != "info"
+        if stopped and same_nodes(lead.odd, lead.compared, hazard.nodes, hazard.peers):
             return hazard
     return None
 

@@ -38,14 +38,9 @@ def spread_of(cause: Cause, population: Population, limits: Thresholds, now: dat
             # One node is the newest or oldest of its group by chance often enough.
             if not ages.in_order() or (len(lead.odd) == 1 and not (set_at_launch and ages.in_order_overall())):
                 continue
-            if not ages.reaches_every_group():
-                if oriented is cause:
-                    return Spread(
-                        cause,
-                        _kind_by_place(cause, population, newer=True),
-                        "newer",
-                        "New nodes elsewhere do not get it.",
-                    )
+            if skipped := ages.groups_passed_over():
+                return _uneven_rollout(oriented, skipped, population)
+            if ages.began_long_before_somewhere():
                 continue
             few_left = len(oriented.lead.usual) <= max(1, _STRAGGLERS * len(oriented.lead.odd))
             if now - (ages.first_new if few_left else ages.last_new) <= limits.rollout_stalls_after:
@@ -55,6 +50,16 @@ def spread_of(cause: Cause, population: Population, limits: Thresholds, now: dat
                 cause, _kind_by_place(cause, population), adjective, "A rollout stalled, and left both kinds running."
             )
     return Spread(cause, _kind_by_place(cause, population))
+
+
+def _uneven_rollout(newer: Cause, skipped: set[str], population: Population) -> Spread:
+    """The odd ones are the few groups that get the change, or else the few that go on without it."""
+    if len(skipped) >= len(population.by_group(newer.lead.odd)):
+        return Spread(
+            newer, _kind_by_place(newer, population, newer=True), "newer", "New nodes elsewhere do not get it."
+        )
+    nodes = frozenset(index for index in newer.lead.usual if population.group_of[index] in skipped)
+    return Spread(newer.reversed().only_on(nodes), "drift", note="A rollout reaches new nodes everywhere but here.")
 
 
 def _kind_by_place(cause: Cause, population: Population, *, newer: bool = False) -> Kind:
@@ -99,16 +104,21 @@ class _Ages:
     def in_order_overall(self) -> bool:
         return max(map(max, self._old.values())) < self.first_new
 
-    def reaches_every_group(self) -> bool:
-        """No group goes on launching the old kind, and none had the new kind long before the rest."""
-        starts = [min(times) for group, times in self._new.items() if group in self._old]
-        return all(
-            max(times) <= max(starts) + _GRACE for group, times in self._old.items() if group not in self._new
-        ) and all(
-            max(times) >= min(starts) and min(times) >= self._last_old_before(min(starts)) - timedelta(days=1)
-            for group, times in self._new.items()
-            if group not in self._old
+    def groups_passed_over(self) -> set[str]:
+        """Those that go on launching only the old kind."""
+        deadline = max(self._starts()) + _GRACE
+        return {group for group, times in self._old.items() if group not in self._new and max(times) > deadline}
+
+    def began_long_before_somewhere(self) -> bool:
+        """A group had the new kind while others still launched the old, so it is not simply newer."""
+        start = min(self._starts())
+        earliest = self._last_old_before(start) - timedelta(days=1)
+        return any(
+            max(times) < start or min(times) < earliest for group, times in self._new.items() if group not in self._old
         )
+
+    def _starts(self) -> list[datetime]:
+        return [min(times) for group, times in self._new.items() if group in self._old]
 
     def _last_old_before(self, start: datetime) -> datetime:
         return max((time for times in self._old.values() for time in times if time <= start), default=start)

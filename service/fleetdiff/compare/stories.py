@@ -19,6 +19,7 @@ class Story:
 
     parts: list[Spread]
     hazards: list[Draft] = field(default_factory=list)
+    others_suffer: list[Draft] = field(default_factory=list)  # hazards of the side that it is compared with
     companions: list["Story"] = field(default_factory=list)  # unrelated causes on the same nodes
 
     def __post_init__(self) -> None:
@@ -37,6 +38,10 @@ class Story:
     @property
     def cause(self) -> Cause:
         return self.main.cause
+
+    def usual(self) -> Nodes:
+        sides = [part.cause.lead.usual for part in self.told]
+        return sides[0] if len(sides) == 1 else NOBODY.union(*sides) - self.odd
 
     def variants(self) -> list[list[Spread]]:
         """The parts, by the odd value."""
@@ -92,6 +97,16 @@ def take_up_hazards(stories: list[Story], hazards: list[Draft]) -> list[Draft]:
             alone.append(hazard)
         else:
             story.hazards.append(hazard)
+    for story in stories:
+        usual = story.usual()
+        story.others_suffer = [
+            hazard
+            for hazard in alone
+            if hazard.phrase
+            and hazard.severity != "info"
+            and 2 * len(hazard.nodes & story.odd) < len(story.odd)
+            and 2 * len(hazard.nodes & usual) > len(usual)
+        ]
     return alone
 
 

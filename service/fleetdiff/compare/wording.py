@@ -12,6 +12,7 @@ from fleetdiff.facts.keys import Key, unescaped
 _PIECE = re.compile(r"[A-Za-z0-9]+(?:[.-][A-Za-z0-9]+)*|.", re.DOTALL)
 _LONG_HASH = re.compile(r"\b([0-9a-f]{12})[0-9a-f]{20,}\b")
 _LONGEST_NAME = 110
+_LONG_LIST = 40
 _NAMES = [
     (re.compile(pattern, re.DOTALL), name)
     for pattern, name in (
@@ -63,7 +64,7 @@ def name_in_words(key: Key) -> str:
 def clause(difference: Difference, population: Population, *, plural: bool, room: int) -> str:
     """A predicate such as `has maxPods = 58, not 110`, with each value in at most `room` characters."""
     key, name = difference.key, name_in_words(difference.key)
-    odd, usual = _values(difference, population, room)
+    odd, usual = both_values(difference, population, room)
 
     def verb(singular: str) -> str:
         return ("have" if singular == "has" else singular.removesuffix("s")) if plural else singular
@@ -94,7 +95,7 @@ def clause(difference: Difference, population: Population, *, plural: bool, room
     if owner := _rightful_owner(difference, population):
         return f"{verb('has')} {setting}, which belongs to {owner}"
     if (difference.usual_class or "").startswith(OWN) and len(population.by_group(difference.odd)) > 1:
-        return f"{verb('shares')} {setting}, of which others have their own"
+        return f"{verb('shares')} one {name} ({odd}), though every other group has its own"
     if key.detail in ("ActiveState", "UnitFileState"):
         return f"{verb('has')} {unescaped(key.entry)} {odd}, not {usual}"
     return f"{verb('has')} {setting}, not " + (f"`{usual}`" if quoted else usual)
@@ -110,7 +111,7 @@ def _rightful_owner(difference: Difference, population: Population) -> str:
     return place_in_words(sorted(owners), population)[0] if owners else ""
 
 
-def _values(difference: Difference, population: Population, room: int) -> tuple[str | None, str | None]:
+def both_values(difference: Difference, population: Population, room: int) -> tuple[str | None, str | None]:
     odd, usual = difference.odd_value, difference.usual_value
     if odd and len(difference.odd) == 1:
         odd = expand(odd, population.nodes[min(difference.odd)])
@@ -120,12 +121,17 @@ def _values(difference: Difference, population: Population, room: int) -> tuple[
     if odd is None or usual is None:
         return odd and cut(odd, room), usual and cut(usual, room)
     if "\n" in odd + usual:
-        lines, others = odd.splitlines(), usual.splitlines()
-        only = [
-            "; ".join(line for line in side if line not in rest) for side, rest in ((lines, others), (others, lines))
-        ]
-        odd, usual = only[0] or odd, only[1] or usual
+        odd, usual = _only_own(odd, usual, "\n", "; "), _only_own(usual, odd, "\n", "; ")
+    elif max(len(odd), len(usual)) > _LONG_LIST and min(odd.count(","), usual.count(",")) > 1:
+        odd, usual = _only_own(odd, usual, ",", ","), _only_own(usual, odd, ",", ",")
     return _shortened(odd, usual, room), _shortened(usual, odd, room)
+
+
+def _only_own(value: str, other: str, separator: str, joint: str) -> str:
+    """The items of a list that the other lacks; all of them, if only the order differs."""
+    items, others = value.split(separator), set(other.split(separator))
+    own = [item for item in items if item not in others]
+    return joint.join([*own, "…"] if len(own) < len(items) else own) if set(items) != others else value
 
 
 def _shortened(value: str, other: str, room: int) -> str:
@@ -140,6 +146,10 @@ def _shortened(value: str, other: str, room: int) -> str:
         "".join(part) for part in (pieces[:start], pieces[start : len(pieces) - end], pieces[len(pieces) - end :])
     )
     keep = max(0, (room - len(middle) - 2) // 2)
-    head = head if len(head) <= keep + 1 else f"…{head[len(head) - keep :]}"
+    head = head if len(head) <= keep + 1 else f"…{_from_a_word(head[len(head) - keep :])}"
     tail = tail if len(tail) <= keep + 1 else f"{tail[:keep]}…"
     return cut(head + middle + tail, room)
+
+
+def _from_a_word(text: str) -> str:
+    return text[text.index("/") :] if "/" in text else text

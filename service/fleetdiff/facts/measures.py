@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from fleetdiff.facts.sections import is_workload
+from fleetdiff.facts.units import WAITING_TO_RESTART
 from fleetdiff.snapshot import SnapshotError, parse_time
 
 MOST_MEASURES = 500
@@ -49,7 +50,9 @@ def _candidates(moving: dict[str, Any], collected_at: datetime) -> Iterator[tupl
         if "NRestarts" in unit and (restarts := number(unit["NRestarts"])):
             yield f"units.{name}.NRestarts", restarts
             if restarts >= _RESTARTS_WORTH_TIMING:
-                yield f"units.{name}.active_seconds", _unit_age(unit.get("ActiveEnterTimestamp"), collected_at)
+                waiting = unit.get("SubState") in WAITING_TO_RESTART
+                age = 0 if waiting else _unit_age(unit.get("ActiveEnterTimestamp"), collected_at)
+                yield f"units.{name}.active_seconds", age
     for name, container in moving.get("containers", {}).items():
         if not is_workload(name, container):
             age = _age(container.get("created_at"), collected_at)

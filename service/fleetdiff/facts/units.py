@@ -20,6 +20,9 @@ DEPENDENCIES = frozenset(
 START_TIMES = ("ActiveEnterTimestamp", "InactiveExitTimestamp", "ExecMainStartTimestamp")
 WITNESSES = frozenset((*START_TIMES, "ConditionTimestamp", "Job"))
 
+WAITING_TO_RESTART = ("auto-restart", "auto-restart-queued")
+
+_RUNNING = {"ActiveState": "active", "SubState": "running", "Result": "success"}
 _NO_VALUE = ("", "0", "n/a", None)
 _MOVING_PROPERTY = re.compile(
     r".*(Timestamp(Monotonic)?|PID|Current|Peak|UsageNSec)|InvocationID|ControlGroupId|MemoryAvailable|Status(Text|Errno)"
@@ -73,6 +76,7 @@ def split_units(units: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
                 own[key], stable[key] = value, lasting
         if unit.get("NRestarts", "0") != "0":
             own["NRestarts"], stable["NRestarts"] = unit["NRestarts"], "0"
+            _hold_between_restarts(stable, own)
         if "TriggeredBy" in unit or not name.endswith(".service"):
             _put_to_rest(name, stable, own)
         if own:
@@ -103,6 +107,13 @@ def _sorted_names(names: str) -> tuple[str, bool]:
 def _lasting_names(names: str) -> tuple[str, bool]:
     lasting = " ".join(name for name in names.split() if not is_transient(name))
     return lasting, lasting == names
+
+
+def _hold_between_restarts(stable: dict[str, Any], own: dict[str, Any]) -> None:
+    """A loop is caught now running and now waiting. Its count tells of it, and it must not fill the history."""
+    if stable.get("SubState") in WAITING_TO_RESTART and len(str(own["NRestarts"])) > 1:
+        for key in _RUNNING.keys() & stable.keys():
+            own[key], stable[key] = stable[key], _RUNNING[key]
 
 
 def _put_to_rest(name: str, stable: dict[str, Any], own: dict[str, Any]) -> None:

@@ -15,7 +15,7 @@ from fleetdiff.compare.expected.case import (
     sizes,
     sizes_within,
 )
-from fleetdiff.compare.expected.placeholders import SUBNET
+from fleetdiff.compare.expected.placeholders import ACCOUNT, SUBNET
 from fleetdiff.compare.population import Batch
 from fleetdiff.compare.shapes import ID, IPV4, name_of, names_a_version, names_an_id, numbers_in, outlines, words
 
@@ -67,6 +67,8 @@ def each_nodes_own(case: Case, classes: Classes) -> Ruling | None:
 
 def each_groups_own(case: Case, classes: Classes) -> Ruling | None:
     values = {value for value in classes.values() if value is not None and not value.startswith(OWN)}
+    if any(ACCOUNT in value for value in values) and not all(ACCOUNT in value for value in values):
+        return None  # an account's number looks opaque, but we know whose it is
     regional = all(re.search(r"\bami-[0-9a-f]{8}", value) for value in values) and case.key.section != "image"
     if len(values) < 2 or (not regional and any(names_a_version(case.key, value) for value in values)):
         return None

@@ -11,6 +11,7 @@ from fleetdiff.compare.shapes import IPV4
 from fleetdiff.compare.spellings import architecture_spellings, place_spellings, separated, zone_hints
 from fleetdiff.facts.identity import NODE_MARK, expand, own_names, replace_word
 
+ACCOUNT = "⟦account⟧"
 SUBNET = "⟦subnet⟧"
 
 _NODE = "⟦node⟧"
@@ -20,7 +21,7 @@ _REASONS = {
     "⟦pool⟧": "cluster_name",
     "⟦zone⟧": "zone_name",
     "⟦region⟧": "zone_name",
-    "⟦account⟧": "zone_name",
+    ACCOUNT: "zone_name",
     SUBNET: "subnet",
     "⟦hardware⟧": "hardware",
 }
@@ -113,7 +114,7 @@ def _spellings(names: Names, hints: bool, spared: frozenset[str]) -> tuple[re.Pa
     by_mark = [
         ("⟦pool⟧", separated(names.pool)),
         ("⟦cluster⟧", separated(names.cluster)),
-        ("⟦account⟧", separated(names.account)),
+        (ACCOUNT, separated(names.account)),
         ("⟦region⟧", place_spellings(names.region)),
         ("⟦zone⟧", place_spellings(names.zone) | separated(names.zone_id)),
     ]

@@ -10,7 +10,17 @@ from fleetdiff.compare.who import who
 from fleetdiff.facts.extract import template_facts
 from fleetdiff.facts.keys import UNIT_STATE, escaped
 
-_KEEPS_THE_NODE_IN_SERVICE = ("kubelet.service", "containerd.service", "docker.service", "crio.service")
+BOOTSTRAP_UNITS = tuple(
+    f"{name}.service"
+    for name in ("cloud-final", "cloud-init", "cloud-config", "nodeadm-config", "nodeadm-run", "kops-configuration")
+)
+_KEEPS_THE_NODE_IN_SERVICE = (
+    *BOOTSTRAP_UNITS,
+    "kubelet.service",
+    "containerd.service",
+    "docker.service",
+    "crio.service",
+)
 
 
 def failed_unit_hazards(population: Population) -> Iterator[Draft]:

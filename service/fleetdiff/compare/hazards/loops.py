@@ -12,7 +12,7 @@ from fleetdiff.compare.population import NOBODY, Nodes, Population
 from fleetdiff.compare.who import who
 from fleetdiff.facts.extract import text_of
 from fleetdiff.facts.keys import PRESENT, UNIT_STATE
-from fleetdiff.facts.units import is_transient
+from fleetdiff.facts.units import WAITING_TO_RESTART, is_transient
 
 _RESTARTS = re.compile(r"units\.(.+)\.NRestarts")
 _CONTAINER = re.compile(r"containers\.(.+)\.(?:age_seconds|replaced)")
@@ -61,7 +61,7 @@ def _restarting(unit: str, population: Population, limits: Thresholds) -> Nodes:
 
 def _is_restarting(unit: str, index: int, active: Mapping[int, float], population: Population) -> bool:
     state = units_of(population.nodes[index].templates["units"]).get(unit, {}).get("SubState")
-    return text_of(state).startswith("auto-restart") or active.get(index, _SETTLED_SECONDS) < 20
+    return state in WAITING_TO_RESTART or active.get(index, _SETTLED_SECONDS) < 20
 
 
 def _always_young(container: str, population: Population, limits: Thresholds, leaking: Nodes) -> Nodes:

@@ -5,7 +5,7 @@ from datetime import datetime
 from fleetdiff.compare.config import Config
 from fleetdiff.compare.draft import Draft
 from fleetdiff.compare.hazards.bootstrap import bootstrap_hazards, failing_now, hanging
-from fleetdiff.compare.hazards.failed_units import failed_unit_hazards
+from fleetdiff.compare.hazards.failed_units import BOOTSTRAP_UNITS, failed_unit_hazards
 from fleetdiff.compare.hazards.foreign import foreign_hazards
 from fleetdiff.compare.hazards.leak import leak_hazards, leaking
 from fleetdiff.compare.hazards.loops import loop_hazards
@@ -16,7 +16,6 @@ from fleetdiff.compare.table import SectionTable
 from fleetdiff.compare.who import listed
 
 BOOTSTRAP_HAZARDS = ("bootstrap_failed", "bootstrap_hung")
-BOOTSTRAP_UNITS = ("cloud-final", "cloud-init", "cloud-config", "nodeadm-config", "nodeadm-run", "kops-configuration")
 
 _MECHANISMS = {
     ("crash_loop", "cgroup_leak"): "each start makes a memory cgroup that outlives it",
@@ -69,7 +68,7 @@ def _told(hazard: Draft) -> list[Draft]:
     for draft in list(hazard.with_folded())[1:]:
         if (
             draft.severity != "info"
-            and not _is_bootstrap_unit(draft)
+            and not is_bootstrap_unit(draft)
             and (draft.unit is None or draft.unit not in units)
         ):
             told.append(draft)
@@ -81,8 +80,8 @@ def _nodes_of(drafts: list[Draft]) -> Nodes:
     return NOBODY.union(*(draft.nodes for draft in drafts))
 
 
-def _is_bootstrap_unit(draft: Draft) -> bool:
-    return draft.hazard == "unit_failed" and (draft.unit or "").removesuffix(".service") in BOOTSTRAP_UNITS
+def is_bootstrap_unit(draft: Draft) -> bool:
+    return draft.hazard == "unit_failed" and draft.unit in BOOTSTRAP_UNITS
 
 
 def _follows(effect: Draft, cause: Draft, broken: Nodes) -> bool:
@@ -122,7 +121,7 @@ def _gather(draft: Draft, headlines: dict[Draft, str]) -> None:
         draft.evidence += child.evidence
         if child.hazard == "foreign_unit":
             draft.advice[:0] = child.advice
-        elif not _is_bootstrap_unit(child) and child.hazard not in ("core_stall", "nic_resets"):
+        elif not is_bootstrap_unit(child) and child.hazard not in ("core_stall", "nic_resets"):
             draft.advice += child.advice
         if child.hazard in ("cgroup_leak", "foreign_unit"):
             draft.summary = f"{draft.summary} {child.summary}".strip()

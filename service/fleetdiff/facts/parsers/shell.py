@@ -101,6 +101,8 @@ class _Script:
             output = self._pipeline(item, joint)
             if joint in ("&&", "||"):
                 self._close_branch()
+                if self._record.steps[-1:] == [joint]:  # Or the next line would read as its right side.
+                    self._record.step(":")
             if output is not None and captured:
                 printed.append(output)
             elif output is not None:
