@@ -10,13 +10,14 @@ groups:
           summary: "{{ $labels.environment }} has a critical {{ $labels.kind }} finding"
           description: "Run: fleetdiff history findings --environment {{ $labels.environment }} --state open"
 
+      # A node that fails at launch and is replaced leaves a warning open for up to two and a half hours.
       - alert: FleetdiffDrift
         expr: max by (environment, kind) (fleetdiff_open_findings{severity="warning", kind!="coverage"}) > 0
-        for: 1h
+        for: 3h
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.environment }} has had a {{ $labels.kind }} finding for an hour"
+          summary: "{{ $labels.environment }} has had a {{ $labels.kind }} finding for 3 hours"
 
       - alert: FleetdiffDyingCgroups
         expr: max by (environment, group) (fleetdiff_dying_cgroups{statistic="max"}) > 10000

@@ -180,10 +180,87 @@ def test_churn_among_sick_nodes_is_no_event_and_leaves_no_trail(story):
 
 def test_folding_and_unfolding_are_one_story(story):
     cause = finding("cause", folded=[DRIFT])
-    for findings in ([DRIFT], [cause], [DRIFT], [cause], [DRIFT]):
+    for findings in ([cause], [DRIFT], [cause], [DRIFT]):
         story.step(*findings, times=3)
-    assert story.messages == ["new f1"]
+    assert story.messages == ["new cause"]
     story.step(times=24)
+    assert story.messages == ["new cause", "resolved cause"]
+
+
+SECOND, LOOP = finding("f2", nodes=ZONE_A), finding("f2", nodes=ZONE_A, kind="hazard")
+
+
+@pytest.mark.parametrize(
+    ("both", "second"),
+    [
+        (finding(nodes=ZONE_A, folded=[SECOND]), SECOND),
+        (finding("f2", nodes=ZONE_A, folded=[DRIFT]), SECOND),
+        (finding(nodes=ZONE_A, folded=[LOOP]), LOOP),
+    ],
+    ids=["folded", "on top", "hazard"],
+)
+def test_a_second_matter_on_the_same_nodes_opens_and_resolves_by_itself(story, both, second):
+    for findings in ([DRIFT], [both], [DRIFT, second], [both], [second]):
+        story.step(*findings, times=3)
+    assert story.messages == ["new f1", "new f2", "resolved f1"]
+    story.step(times=3)
+    assert story.messages[3:] == ["resolved f2"]
+
+
+def test_one_more_symptom_of_a_known_hazard_is_no_news(story):
+    story.step(finding(kind="hazard"))
+    story.step(finding(kind="hazard", folded=[LOOP]), times=2)
+    story.step(times=2)
+    assert story.messages == ["new f1", "resolved f1"]
+
+
+@pytest.mark.parametrize(("calm_days", "told"), [(2, ["new f1"]), (4, ["new f1", "worse f1"])])
+def test_a_finding_that_has_long_been_milder_is_told_when_it_flares_up(story, calm_days, told):
+    story.step(finding(severity="critical"), times=24 * 5)
+    story.step(finding(), times=24 * calm_days)
+    story.step(finding(severity="critical"), times=2)
+    assert story.messages == told
+
+
+def test_an_outlier_that_becomes_drift_is_told_once_more(story):
+    for kind in ("outlier", "drift", "outlier", "drift"):
+        story.step(finding(kind=kind), times=2)
+    assert story.messages == ["new f1", "spread f1"]
+
+
+def launch_badly(story, id, **fields):
+    story.launch(id)
+    story.step(finding(kind="hazard", nodes=[id], groups=id[0], **fields), minutes=10)
+    del story.nodes[id]
+
+
+@pytest.mark.parametrize(("hours_apart", "told"), [(12, []), (1, ["new f1"])])
+def test_bad_launches_are_told_only_when_they_come_in_a_row(story, hours_apart, told):
+    for number in range(10, 16):
+        launch_badly(story, f"a{number}")
+        story.step(times=hours_apart)
+    assert story.messages == told
+
+
+def test_a_critical_finding_on_new_nodes_does_not_wait(story):
+    launch_badly(story, "a4", severity="critical")
+    assert story.messages == ["new f1"]
+
+
+def test_a_bad_launch_in_another_group_is_no_spread_and_does_not_hide_one(story):
+    story.step(finding(kind="hazard"))
+    story.step(minutes=1)
+    launch_badly(story, "b4")
+    assert story.messages == ["new f1"]
+    story.step(finding(kind="hazard", nodes=["b1"], groups="b"))
+    assert story.messages == ["new f1", "spread f1"]
+
+
+def test_a_schedule_for_one_group_hears_the_end_though_its_group_was_fixed_first():
+    story = Story(groups=["b"])
+    for groups in ("ab", "a", "ac"):
+        story.step(finding(kind="hazard", groups=groups))
+    story.step(times=2)
     assert story.messages == ["new f1", "resolved f1"]
 
 

@@ -87,9 +87,9 @@ def _evaluate(context: Context) -> None:
         now, saved.report.verdict, _grade(previous, now, outline), outline, inputs, time.monotonic() - started
     )
     event_rows = [event.model_dump(exclude={"id"}) for event in events]
-    store.save_evaluation(
-        context.db, stamp, saved.model_dump_json(), [_row(tracked) for tracked in touched], event_rows
-    )
+    open_ids = {tracked.life.id for tracked in touched if not tracked.life.closed}
+    life_rows = [_row(tracked, open_ids) for tracked in touched]
+    store.save_evaluation(context.db, stamp, saved.model_dump_json(), life_rows, event_rows)
 
 
 def _census(context: Context, evaluation: Evaluation, now: datetime) -> Census:
@@ -108,11 +108,12 @@ def _grade(previous: Stamp | None, now: datetime, outline: str) -> int:
     return previous.grade if now == previous.at else Grade.LATEST.value
 
 
-def _row(tracked: Tracked) -> store.Record:
+def _row(tracked: Tracked, open_ids: set[str]) -> store.Record:
     life = tracked.life
     return {
         **life.model_dump(include={"id", "environment", "state", "opened_at", "closed_at"}),
-        "folded": life.folded_into is not None,
+        # One that outlives the finding above it is listed on its own, as the metrics and reports count it.
+        "folded": life.folded_into is not None if life.closed else life.folded_into in open_ids,
         "life": life.model_dump_json(),
         "memory": tracked.memory.model_dump_json(),
     }

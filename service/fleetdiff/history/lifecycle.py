@@ -13,6 +13,9 @@ from fleetdiff.history.settings import HistorySettings
 
 LONGEST_HOLD = timedelta(days=3)
 BETWEEN_CHANGES = timedelta(hours=1)
+# Now and then a launch goes wrong and the node is replaced. Several in a row are no accident.
+JUST_LAUNCHED = timedelta(hours=1)
+BAD_LAUNCHES, BAD_LAUNCHES_WITHIN = 3, timedelta(hours=6)
 
 
 class Shape(BaseModel):
@@ -37,6 +40,7 @@ class Memory(BaseModel):
     trail: Trail = Trail()
     clear_since: datetime | None = None
     hold: timedelta = timedelta(0)  # Learnt from its flicker: how long it must stay away to count as resolved.
+    last_nodes: dict[str, datetime] = {}  # The few that had it last, and when.
 
 
 @dataclass
@@ -98,6 +102,7 @@ Step = tuple[Tracked, list[tuple[EventKind, str]]]
 
 def _when_seen(old: Tracked | None, sighting: Sighting, census: Census) -> Step:
     finding, now = sighting.finding, census.now
+    last_nodes = _last_nodes(old, finding, now)
     life = FindingLife(
         id=finding.id,
         environment=finding.environment,
@@ -107,10 +112,11 @@ def _when_seen(old: Tracked | None, sighting: Sighting, census: Census) -> Step:
         last_seen_at=now,
         changed_at=old.life.changed_at if old else now,
         times_reopened=old.life.times_reopened + old.life.closed if old else 0,
+        tentative=len(last_nodes) < BAD_LAUNCHES and _is_a_bad_launch(finding, census),
         folded_into=sighting.folded_into,
         finding=finding,
     )
-    memory = Memory(shape=Shape.of(finding), worst=finding.severity, hold=_hold(old, now))
+    memory = Memory(shape=Shape.of(finding), worst=finding.severity, hold=_hold(old, now), last_nodes=last_nodes)
     happenings: list[tuple[EventKind, str]] = []
     if old is None or old.life.closed:
         happenings.append(("reopened" if old else "opened", ""))
@@ -144,6 +150,22 @@ def _when_unseen(old: Tracked, census: Census, settings: HistorySettings) -> Ste
         life.state, life.closed_at = "lapsed", now
         return tracked, [("lapsed", doubt)]
     return tracked, []
+
+
+def _last_nodes(old: Tracked | None, finding: Finding, now: datetime) -> dict[str, datetime]:
+    seen = (old.memory.last_nodes if old else {}) | dict.fromkeys(finding.nodes[:BAD_LAUNCHES], now)
+    latest = sorted(seen, key=seen.__getitem__)[-BAD_LAUNCHES:]
+    return {id: seen[id] for id in latest if now - seen[id] < BAD_LAUNCHES_WITHIN}
+
+
+def _is_a_bad_launch(finding: Finding, census: Census) -> bool:
+    if finding.kind not in ("hazard", "outlier") or finding.severity == "critical":
+        return False
+    nodes = [census.reporting[id][1] for id in finding.nodes if id in census.reporting]
+    return bool(nodes) and all(
+        (launched_at := node.launched_at or node.booted_at) and node.collected_at - launched_at < JUST_LAUNCHED
+        for node in nodes
+    )
 
 
 def _hold(old: Tracked | None, now: datetime) -> timedelta:

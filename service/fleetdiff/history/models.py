@@ -44,6 +44,7 @@ class FindingLife(BaseModel):
     times_reopened: int = 0
     present: bool = Field(default=True, description="Whether the latest evaluation shows it.")
     unverified: str | None = Field(default=None, description="Why it stays open though no longer seen.")
+    tentative: bool = Field(default=False, description="Only a node or two have it, and they were just launched.")
     folded_into: str | None = Field(default=None, description="The finding under which it was last shown.")
     finding: Finding = Field(description="As last seen.")
 

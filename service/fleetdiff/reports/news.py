@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 from pydantic import BaseModel
 
 from fleetdiff.compare.report import SEVERITY_RANK, Severity
+from fleetdiff.history.lifecycle import LONGEST_HOLD
 from fleetdiff.history.models import FindingLife
 from fleetdiff.reports.models import News, ScheduleSpec
 
@@ -23,8 +24,10 @@ class Told(BaseModel):
     """What the readers know of one finding."""
 
     story: str  # The id of the finding under which they first heard of it.
-    severity: Severity  # The worst that they have heard.
+    severity: Severity  # The worst that they have heard lately.
+    severe_at: datetime | None = None  # When it was last seen that bad.
     groups: set[str]
+    outlier: bool = False  # They know it only as a matter of a few nodes.
     waived: bool = False
 
 
@@ -64,26 +67,16 @@ def sort_out(
     for head_id, family in _families(lives).items():
         head = lives[head_id]
         known = [told[life.id] for life in family if life.id in told]
-        if not spec.covers(head.environment, head.finding.groups):
+        # Those who were told of it hear its end, even if their own groups were fixed first.
+        if not spec.covers(head.environment, [*head.finding.groups, *(g for each in known for g in each.groups)]):
             continue
         waiver = head.finding.waiver
         if waiver and waiver.expires_at - now <= WAIVER_NOTICE and head.present:
             telling.expiring.append(head)
-        if not known and (waiver or not (head.present or head.unverified)):
-            continue
-        if not known and not _matters(head, spec):
-            if head.finding.kind == "coverage":
-                telling.gaps.append(head)
-            continue
-        news = None if waiver else _news(head, known, told.get(head.id))
-        heard = _heard(head, family, known, told)
-        telling.told_if_sent.update(heard)
-        if news:
-            telling.new.append((head, news))
-        else:
-            telling.told_if_quiet.update(heard)
-            if not waiver:
-                telling.still_open.append(head)
+        if known:
+            _follow_up(telling, family, told, spec)
+        elif not waiver and (head.present or head.unverified):
+            _introduce(telling, family, spec)
 
     _close_stories(telling, lives, spec)
     telling.came_and_went = [
@@ -118,34 +111,83 @@ def _matters(life: FindingLife, spec: ScheduleSpec) -> bool:
     return finding.is_alarm(spec.min_severity)
 
 
-def _news(head: FindingLife, known: list[Told], own: Told | None) -> News | None:
+def _introduce(telling: Telling, family: list[FindingLife], spec: ScheduleSpec) -> None:
+    head = family[0]
+    if not _matters(head, spec):
+        if head.finding.kind == "coverage":
+            telling.gaps.append(head)
+    elif head.tentative:
+        telling.still_open.append(head)
+    else:
+        telling.new.append(_as_new(head))
+        telling.told_if_sent.update({life.id: _heard(life, None, head.id, head, []) for life in family})
+
+
+def _follow_up(telling: Telling, family: list[FindingLife], told: Mapping[str, Told], spec: ScheduleSpec) -> None:
+    head = family[0]
+    known = [told[life.id] for life in family if life.id in told]
+    news = None if head.finding.waiver else _news(head, known, told.get(head.id), spec)
+    # Folding must not hide a second cause: it gets a story of its own, unless the title that is told names it anyway.
+    untold = [] if news else [life for life in family if life.id not in told and _is_its_own_matter(life, head)]
+    added = [life for life in untold if life.present and not life.tentative and _matters(life, spec)]
+    heard = {
+        life.id: _heard(life, told.get(life.id), life.id if life in added else known[0].story, head, known)
+        for life in family
+        if life in added or life not in untold
+    }
+    telling.told_if_sent.update(heard)
+    telling.new += [(head, news)] if news else map(_as_new, added)
+    if not news and not added:
+        telling.told_if_quiet.update(heard)
+    if not news and head not in added and not head.finding.waiver:
+        telling.still_open.append(head)
+
+
+def _as_new(life: FindingLife) -> tuple[FindingLife, News]:
+    return life, "reopened" if life.times_reopened else "new"
+
+
+def _is_its_own_matter(life: FindingLife, head: FindingLife) -> bool:
+    """A difference, or a hazard that a difference brings. Hazards under a hazard are only more symptoms."""
+    if life.finding.kind != "hazard":
+        return True
+    return head.finding.kind not in ("hazard", "masked") and any(each.id == life.id for each in head.finding.folded)
+
+
+def _news(head: FindingLife, known: list[Told], own: Told | None, spec: ScheduleSpec) -> News | None:
     finding = head.finding
-    if not known:
-        return "reopened" if head.times_reopened else "new"
     if SEVERITY_RANK[finding.severity] > max(SEVERITY_RANK[told.severity] for told in known):
         return "worse"
     if all(told.waived for told in known):
         return "unwaived"
-    if finding.kind == "hazard" and own and not own.groups.issuperset(finding.groups):
+    if own is None or head.tentative:
+        return None
+    reached = [group for group in finding.groups if group not in own.groups]
+    if finding.kind == "hazard" and reached and spec.covers(head.environment, reached):
         return "spread"
-    return None
+    return "spread" if own.outlier and finding.kind == "drift" else None
 
 
-def _heard(
-    head: FindingLife, family: list[FindingLife], known: list[Told], told: Mapping[str, Told]
-) -> dict[str, Told]:
-    story = known[0].story if known else head.id
-    worst = max([head.finding.severity, *(each.severity for each in known)], key=SEVERITY_RANK.__getitem__)
-    heard = {}
-    for life in family:
-        before = told.get(life.id)
-        heard[life.id] = Told(
-            story=before.story if before else story,
-            severity=worst,
-            groups={*life.finding.groups, *(before.groups if before else ())},
-            waived=head.finding.waiver is not None,
-        )
-    return heard
+def _heard(life: FindingLife, before: Told | None, story: str, head: FindingLife, known: list[Told]) -> Told:
+    severity, severe_at = _worst(head, known)
+    return Told(
+        story=before.story if before else story,
+        severity=severity,
+        severe_at=severe_at,
+        groups={*(before.groups if before else ()), *(() if before and life.tentative else life.finding.groups)},
+        outlier=before.outlier and life.finding.kind != "drift" if before else life.finding.kind == "outlier",
+        waived=head.finding.waiver is not None,
+    )
+
+
+def _worst(head: FindingLife, known: list[Told]) -> tuple[Severity, datetime]:
+    """The worst that was told lately. One that has long been milder is news when it flares up again."""
+    lately = [(head.finding.severity, head.last_seen_at)]
+    for told in known:
+        severe_at = told.severe_at or head.last_seen_at
+        if head.last_seen_at - severe_at <= LONGEST_HOLD:
+            lately.append((told.severity, severe_at))
+    return max(lately, key=lambda each: (SEVERITY_RANK[each[0]], each[1]))
 
 
 def _close_stories(telling: Telling, lives: Mapping[str, FindingLife], spec: ScheduleSpec) -> None:
@@ -156,9 +198,8 @@ def _close_stories(telling: Telling, lives: Mapping[str, FindingLife], spec: Sch
         parts = [lives[id] for id in ids if id in lives]
         if not all(life.closed for life in parts):
             continue
-        for id in ids:
-            del telling.told_if_sent[id]
-        if not parts or not spec.covers(parts[0].environment, [g for life in parts for g in life.finding.groups]):
+        groups = [group for id in ids for group in telling.told_if_sent.pop(id).groups]
+        if not parts or not spec.covers(parts[0].environment, groups):
             continue
         head = lives.get(story, parts[0])
         ended = head.model_copy(update={"closed_at": max(life.closed_at or life.changed_at for life in parts)})
