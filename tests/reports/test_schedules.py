@@ -55,6 +55,14 @@ def test_a_fleet_that_does_not_report_never_reads_as_healthy(api):
     assert (digest.verdict, digest.subject, len(digest.gaps)) == ("unknown", "Too little data to say", 1)
 
 
+def test_a_schedule_whose_scope_matches_no_node_says_so_once(context, clock):
+    world = World(context, clock, nodes_per_zone=1)
+    world.watch(environments=["trian"])
+    world.step(3, hours=1)
+    (digest,) = world.digests()
+    assert [gap.text for gap in digest.gaps] == ["No node in this schedule's scope reports."]
+
+
 @pytest.mark.parametrize(("at_once", "triggers"), [(True, ["critical"]), (False, [])])
 def test_a_new_critical_finding_does_not_wait(context, clock, at_once, triggers):
     world = World(context, clock, "incident", nodes_per_zone=2)

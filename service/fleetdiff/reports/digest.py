@@ -52,6 +52,11 @@ class Draft:
             previous_at=previous_at,
         )
 
+    @property
+    def misses_the_fleet(self) -> bool:
+        """Nodes report, but none in its scope, as with a misspelt name."""
+        return bool(self._saved and self._saved.report.environments and not self._environments)
+
     def digest(self, trigger: Trigger, note: str = "") -> Digest:
         telling, id = self.telling, new_id("rep", self._now)
         groups = [group for environment in self._environments for group in environment.groups if group.nodes]
@@ -94,6 +99,8 @@ class Draft:
             note = (
                 f"Not known to be fixed: {life.unverified}." if life.unverified else "Looks fixed; waiting to be sure."
             )
+        elif not life.closed and life.tentative:
+            note = "Only on newly launched nodes, which may yet be replaced."
         return Entry(
             finding=life.finding,
             url=self._url(life),

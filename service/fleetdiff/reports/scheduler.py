@@ -82,7 +82,9 @@ def _tend(context: Context, spec: ScheduleSpec, row: ScheduleRow) -> None:
     now = context.now()
     draft = Draft(context, spec, row, now)
     trigger: Trigger | None = None
-    if due_at and (spec.send == "always" or draft.telling.is_news):
+    # A schedule that watches nothing would never have news, and its silence would pass for health.
+    blind = row.last_report_at is None and draft.misses_the_fleet
+    if due_at and (spec.send == "always" or draft.telling.is_news or blind):
         trigger = "schedule"
     elif spec.critical_at_once and draft.telling.is_urgent(row.created_at if row.spec else None):
         if row.last_report_at and now - row.last_report_at < BETWEEN_URGENT:
