@@ -50,6 +50,8 @@ def test_a_change_is_traced_to_its_node_its_time_and_its_deploy(context, clock, 
     origin = api.origin(life.id)
     assert (origin.node_id, origin.at, origin.previous, origin.deploy) == (first.id, appeared_at, usual, deploy)
     assert api.origin(environment="train", key=KEY, value="128") == origin
+    with pytest.raises(ClientError, match="no node with that key"):
+        api.origin(environment="train", key="sysctl.misspelt")
     assert life.first_seen_at == appeared_at
     assert "Deployed to us-east-1b: tune" in [moment.text for moment in api.timeline(node=first.id).moments]
     assert [moment.kind for moment in api.timeline(environment="train").moments][:3] == ["deploy", "deploy", "finding"]
@@ -121,6 +123,7 @@ def test_refusals_name_their_cause(clock, api, client_for):
         (lambda: api.changes(clock.now.replace(year=1), node="i-1"), "year"),
         (lambda: api.timeline(node="i-1"), "no node 'i-1'"),
         (lambda: api.origin("0000"), "no finding '0000'"),
+        (lambda: list(api.finding_events(finding="0000")), "no finding '0000'"),
     ]:
         with pytest.raises(ClientError, match=cause):
             ask()

@@ -27,7 +27,10 @@ def of_finding(context: Context, finding_id: str) -> Appearance | None:
 
 
 def of_value(context: Context, environment: str, key: str, value: str | None) -> Appearance | None:
-    return _first(context, _states(context, environment, ()), key, value)
+    states, read = _states(context, environment, ()), _reader(key)
+    if value is None and all(each is None for state in states for each in read(state.node)):
+        return None  # No node ever had the key, so its absence began nowhere.
+    return _first(context, states, key, value)
 
 
 def _states(context: Context, environment: str, groups: Collection[str]) -> list[State]:

@@ -59,7 +59,7 @@ def get_finding(
     return findings.get_life(context, finding_id)
 
 
-@router.get("/history/events", summary="List what happened to findings")
+@router.get("/history/events", summary="List what happened to findings", responses=errors(404))
 def list_events(
     context: Ctx,
     _: Reader,
@@ -70,6 +70,8 @@ def list_events(
     until: Until = None,
 ) -> Page[FindingEvent]:
     """Opened, changed, waived, resolved, reopened; newest first."""
+    if finding is not None:
+        findings.get_life(context, finding)  # A mistyped id must not read as a quiet finding.
     found = findings.list_events(
         context,
         finding_id=finding,
@@ -125,7 +127,7 @@ def get_origin(
     else:
         raise Invalid("give a finding, or an environment and a key")
     if found is None:
-        raise NotFound("history holds no node with that value; measures are not traced")
+        raise NotFound("history holds no node with that key and value; measures are not traced")
     return found
 
 
