@@ -3,9 +3,16 @@
 from collections import Counter
 from datetime import timedelta
 
+import pytest
+
 from fleetdiff.demo import setup
 from fleetdiff.history import past, retention
 from tests.support.world import A, B, C, World
+
+
+@pytest.fixture
+def database_url(postgres_url):
+    return postgres_url
 
 
 def test_one_message_opens_each_finding_and_one_resolves_it(context, clock, client):

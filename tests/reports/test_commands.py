@@ -1,25 +1,30 @@
 """A user's first hour, with the real commands against a real service."""
 
 import json
-import subprocess
 import time
 from datetime import UTC, datetime
 
+import pytest
+
+from fleetdiff.cli.main import main
 from fleetdiff.demo.fleet import simulate
 from tests.support.receivers import HttpReceiver
-from tests.support.service import FLEETDIFF
 
 
-def test_a_critical_finding_reaches_slack_by_itself_and_can_be_followed_up(live_service):
-    def run(*arguments, code=0, **variables):
-        environment = {**live_service.env, "FLEETDIFF_SERVER": live_service.url, **variables}
-        done = subprocess.run([FLEETDIFF, *arguments], env=environment, capture_output=True, text=True)
-        assert done.returncode == code, done.stderr
-        return done.stdout + done.stderr
+def test_a_critical_finding_reaches_slack_by_itself_and_can_be_followed_up(live_service, monkeypatch, capsys):
+    def run(*arguments, code=0):
+        with pytest.raises(SystemExit) as ended:
+            main(list(arguments))
+        printed = capsys.readouterr()
+        assert ended.value.code == code, printed.err
+        return printed.out + printed.err
 
+    monkeypatch.setenv("FLEETDIFF_SERVER", live_service.url)
+    monkeypatch.setenv("FLEETDIFF_TOKEN", live_service.token)
     client = live_service.client()
     with HttpReceiver() as slack:
-        assert "s3cr3t" not in run("destination", "set", "chat", "--kind", "slack", "--url-env", "CHAT", CHAT=slack.url)
+        monkeypatch.setenv("CHAT", slack.url)
+        assert "s3cr3t" not in run("destination", "set", "chat", "--kind", "slack", "--url-env", "CHAT")
         assert "Next run" in run("schedule", "set", "monthly", "--cron", "@monthly", "--destination", "chat")
         run("schedule", "set", "monthly", "--timezone", "Asia/Tokyo")
         assert [(each.timezone, each.destinations) for each in client.schedules()] == [("Asia/Tokyo", ["chat"])]
@@ -38,5 +43,13 @@ def test_a_critical_finding_reaches_slack_by_itself_and_can_be_followed_up(live_
     lives = json.loads(run("history", "findings", "--format", "json"))
     drift = next(life["id"] for life in lives if life["finding"]["kind"] == "drift")
     assert "GPU image" in run("history", "origin", drift)
+    assert "opened" in run("history", "events", drift)
+    assert "Deployed: GPU image" in run("history", "timeline", "--environment", "train")
+    assert "GPU image" in run("deploy", "list")
+    assert "STILL OPEN" in run("schedule", "preview", "monthly")
+    assert "queued it for chat" in run("schedule", "send", "monthly")
+    assert "manual" in run("report", "list")
+    assert "chat" in run("report", "deliveries")
+    assert "still sends to" in run("destination", "delete", "chat", code=2)
     assert "6 nodes joined" in run("history", "changes", "--environment", "train")
     assert run("history", "changes", "--since", "last week", code=2).count("\n") == 1
