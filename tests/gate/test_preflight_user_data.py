@@ -16,9 +16,22 @@ from fleetdiff.gate.proposal import redacted_parts
 from fleetdiff.gate.rollouts import Rollout
 from fleetdiff.gate.waivers import Waiver
 from fleetdiff_collector.redact import Redactor, key_id
-from tests.support.gate import A, B, C, alarms, changed, checked, evaluation_of, fleet_of, snapshots_of
+from tests.support.gate import (
+    A,
+    B,
+    C,
+    alarms,
+    changed,
+    checked,
+    checked_nodes,
+    evaluation_of,
+    fleet_of,
+    snapshots_of,
+    without,
+)
 
 FEWER_PODS = KUBELET_FLAGS.replace("110", "58")
+UNIT_FILE = "/lib/systemd/system/ecs.service"
 TOMORROW = NOW + timedelta(days=1)
 
 
@@ -61,6 +74,13 @@ def test_another_zones_file_as_it_is_releases_the_unit_and_joins_the_wrong_clust
         "systemctl mask --now ecs || true\nsystemctl daemon-reload",
         "sudo systemctl disable --now ecs.service",
         "systemctl stop ecs && systemctl disable ecs",
+        "ln -sf /dev/null /etc/systemd/system/ecs.service",
+        "for unit in ecs; do systemctl mask $unit; done\nsystemctl reset-failed",
+        "systemctl daemon-reload || true\nsystemctl mask ecs",
+        "if systemctl list-unit-files | grep -q ecs; then systemctl mask --now ecs; fi",
+        "systemctl cat ecs >/dev/null && systemctl mask ecs",
+        "yum remove -y amazon-ecs-init || true",
+        "rm -f /usr/lib/systemd/system/ecs.service\nsystemctl daemon-reload",
         'UNIT=ecs.service\nquiet() { systemctl mask "$1"; }\nquiet "$UNIT"',
     ],
 )
@@ -68,7 +88,7 @@ def test_the_fix_with_the_unit_stopped_in_time_releases_nothing(line):
     result = propose("incident", B, with_line(B.user_data(KUBELET_URL), line))
     assert releases(result) == []
     assert "masked" in {each.kind for each in result.preflight.cures}
-    assert result.verdict == "pass" or "UNIT=" in line  # a new variable is a difference of its own
+    assert result.verdict == "pass"
 
 
 @pytest.mark.parametrize(
@@ -82,6 +102,16 @@ def test_the_fix_with_the_unit_stopped_in_time_releases_nothing(line):
         ("systemctl stop ecs.service", "next boot"),
         ("systemctl mask --runtime --now ecs.service", "next boot"),
         ("if [ -e /etc/flag ]; then systemctl mask ecs; fi", "under a condition"),
+        ("[ -e /etc/flag ] && systemctl mask ecs", "under a condition"),
+        ("systemctl is-active ecs && systemctl mask ecs", "under a condition"),
+        ("if ! systemctl cat ecs; then systemctl mask ecs; fi", "under a condition"),
+        ("if systemctl cat ecs; then sync; else systemctl mask ecs; fi", "under a condition"),
+        ("systemctl stop ecs\nif [ -e /etc/flag ]; then systemctl mask ecs; fi", "under a condition"),
+        ("systemctl --user mask ecs", "Nothing in the user data"),
+        ("yum remove -y curl", "Nothing in the user data"),
+        ("yum remove -y amazon-ecs-init\nyum install -y amazon-ecs-init-1.82", "Nothing in the user data"),
+        ("rm /lib/systemd/system/ecs.service", "daemon-reload"),
+        (f"rm {UNIT_FILE}\necho '[Unit]' >{UNIT_FILE}\nsystemctl daemon-reload", "Nothing in the user data"),
         ("later() { systemctl mask ecs; }", "never called"),
         ("exit 0\nsystemctl mask ecs", "has exited"),
     ],
@@ -91,9 +121,33 @@ def test_what_does_not_stop_the_unit_in_time_says_why(line, why):
     assert why in finding.summary
 
 
-def test_a_mask_in_another_mime_part_counts():
-    parts = [("text/cloud-config", "#cloud-config\nbootcmd:\n  - [systemctl, mask, ecs.service]\n")]
-    parts += [("text/x-shellscript", B.user_data(KUBELET_URL))]
+def test_a_mask_after_a_failure_handler_counts():
+    script = with_line(B.user_data(KUBELET_URL), "mount /data || { logger lost; exit 1; }\nsystemctl mask ecs")
+    assert releases(propose("incident", B, script)) == []
+
+
+@pytest.mark.parametrize(("url", "cures"), [(KUBELET_URL, ["masked"]), (MIRROR_URL, [])])
+def test_a_mask_at_the_bottom_cures_only_if_the_script_gets_there(url, cures):
+    result = propose("incident", B, B.user_data(url) + "systemctl mask --now ecs\n")
+    assert (result.verdict, [each.kind for each in result.preflight.cures]) == ("pass", cures)
+    assert "at the top" in result.preflight.notes[0]
+
+
+def test_removing_another_package_with_the_units_is_drift():
+    [finding] = alarms(propose("incident", A, with_line(A.user_data(), "yum remove -y amazon-ecs-init chrony")))
+    assert finding.kind == "drift" and "chrony" in finding.title
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        ("text/cloud-config", "#cloud-config\nbootcmd:\n  - [systemctl, mask, ecs.service]\n"),
+        ("text/cloud-config", "#cloud-config\nbootcmd:\n  - cloud-init-per once quiet systemctl mask ecs\n"),
+        ("text/cloud-boothook", "#cloud-boothook\n#!/bin/sh\nsystemctl mask ecs\n"),
+    ],
+)
+def test_a_mask_in_another_mime_part_counts(part):
+    parts = [part, ("text/x-shellscript", B.user_data(KUBELET_URL))]
     body = "".join(f"--cut\nContent-Type: {kind}\n\n{text}\n" for kind, text in parts)
     mime = f'MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary="cut"\n\n{body}--cut--\n'
     assert propose("incident", B, mime).verdict == "pass"
@@ -203,9 +257,22 @@ def test_unread_or_stale_user_data_is_too_little_data():
     snapshots = snapshots_of(fleet_of("clean"))
     for snapshot in snapshots:
         del snapshot["sections"]["bootstrap"]["user_data"]
-    request = CheckRequest(environment="train", zone=A.name, user_data=A.user_data())
-    assert check_nodes(request, list(map(split, snapshots)), DEFAULT_CONFIG, NOW).verdict == "unknown"
+    assert checked_nodes(list(map(split, snapshots)), zone=A.name, user_data=A.user_data()).verdict == "unknown"
     assert propose("clean", A, A.user_data(), now=NOW + timedelta(hours=2)).verdict == "unknown"
+
+
+def test_the_fix_does_not_pass_where_the_units_that_it_may_release_are_unread():
+    nodes = without("units", fleet_of("incident"), [A, B, C])
+    result = checked_nodes(nodes, zone=B.name, user_data=B.user_data(KUBELET_URL))
+    assert result.verdict == "unknown" and "may hold back" in result.too_little_data
+
+
+def test_a_change_does_not_pass_for_want_of_zones_to_differ_from():
+    fleet = fleet_of("clean")
+    stale = [split(node.snapshot(NOW - timedelta(hours=0 if node.zone == C else 3))) for node in fleet]
+    for nodes in (stale, without("bootstrap", fleet, [A, B])):
+        result = checked_nodes(nodes, zone=C.name, user_data=C.user_data(kubelet_flags=FEWER_PODS))
+        assert result.verdict == "unknown" and "nothing to compare with" in result.too_little_data
 
 
 def test_empty_user_data_is_an_error():
@@ -230,12 +297,12 @@ def test_launch_templates_alone_are_enough():
     assert [verdict(KUBELET_FLAGS), verdict(FEWER_PODS)] == ["pass", "fail"]
 
 
-def test_dropping_the_mask_releases_a_unit_that_is_a_hazard_elsewhere():
+@pytest.mark.parametrize("line", ["systemctl mask ecs", "yum remove -y amazon-ecs-init"])
+def test_dropping_what_stops_a_unit_releases_it_if_it_is_a_hazard_elsewhere(line):
     fleet = changed(fleet_of("incident-everywhere"), [A], agent_disabled_at=NOW - timedelta(days=30))
     snapshots = snapshots_of(fleet)
     for node, snapshot in zip(fleet, snapshots, strict=True):
         if node.zone == A:
-            snapshot["sections"]["bootstrap"]["user_data"][0]["text"] += "systemctl mask ecs\n"
-    request = CheckRequest(environment="train", zone=A.name, user_data=A.user_data())
-    result = check_nodes(request, list(map(split, snapshots)), DEFAULT_CONFIG, NOW)
+            snapshot["sections"]["bootstrap"]["user_data"][0]["text"] += f"{line}\n"
+    result = checked_nodes(list(map(split, snapshots)), zone=A.name, user_data=A.user_data())
     assert result.verdict == "fail" and "ecs.service will start" in result.findings[0].title

@@ -47,7 +47,21 @@ def evaluation_of(fleet, at=NOW):
 
 
 def checked(fleet, now=NOW, **request):
-    return check_nodes(CheckRequest(**{"environment": "train", **request}), nodes_of(fleet), DEFAULT_CONFIG, now)
+    return checked_nodes(nodes_of(fleet), now, **request)
+
+
+def checked_nodes(nodes, now=NOW, **request):
+    return check_nodes(CheckRequest(**{"environment": "train", **request}), nodes, DEFAULT_CONFIG, now)
+
+
+def without(section, fleet, zones):
+    """The fleet's nodes, of which those in some zones could not read the section."""
+    snapshots = snapshots_of(fleet)
+    for node, snapshot in zip(fleet, snapshots, strict=True):
+        if node.zone in zones:
+            del snapshot["sections"][section]
+            snapshot["unread"] = {section: "timed out"}
+    return list(map(split, snapshots))
 
 
 def alarms(report):

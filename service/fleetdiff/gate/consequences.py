@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from fleetdiff.compare.report import Finding, Link
 from fleetdiff.facts.node import Node
-from fleetdiff.gate import stops
 from fleetdiff.gate.findings import DIFFERENCES, dangers_under, own_facts, shown, unfolded
 from fleetdiff.gate.images import standing_dangers, trouble
-from fleetdiff.gate.lookup import marked_value, section_facts
+from fleetdiff.gate.lookup import marked_value
 from fleetdiff.gate.proposal import may_equal
 from fleetdiff.gate.situation import Situation
+from fleetdiff.gate.stops import treatment_of
 from fleetdiff.gate.swap import Swap
 
 _OUTCOMES = {
@@ -32,7 +32,7 @@ def released(situation: Situation) -> Iterator[Finding]:
         exposed = [
             node
             for node in situation.among(masked.members)
-            if not situation.stops_unit(node, masked.unit) and not situation.leaves_behind(node, masked)
+            if not situation.stops_unit(node, masked) and not situation.leaves_behind(node, masked)
         ]
         ids = {node.id for node in exposed}
         changed = [key for key, change in sorted(situation.swap.changes.items()) if change.node_ids & ids]
@@ -70,8 +70,8 @@ def _release(situation: Situation, masked: Finding, nodes: list[Node], keys: lis
     outcome = _outcome([masked, *story])
     elsewhere = situation.places(group for each in story for group in each.groups) if story else "other groups"
     will = "will" if sure else "may"
-    first, bootstrap = keys[0], situation.bootstrap_after(nodes[0])
-    why_not = stops.why_not_stopped(bootstrap, unit)
+    first, treatment = keys[0], situation.treatment(nodes[0], masked)
+    why_not = treatment.why_not_stopped
     told = [
         situation.foreseen(fact, nodes, fact.role)
         for fact in masked.facts
@@ -99,7 +99,7 @@ def _release(situation: Situation, masked: Finding, nodes: list[Node], keys: lis
         facts=facts,
         chain=[link for link in links if {link.source, link.to} <= known],
         advice=[
-            *([why_not] if stops.key_of(unit) in bootstrap else []),
+            *([why_not] if why_not and treatment.keys else []),
             f"Add `systemctl mask --now {unit}` at the top of the user data, or move to an image without the unit.",
             "Then run this check again.",
         ],
@@ -118,18 +118,19 @@ def _outcome(findings: Sequence[Finding]) -> str:
 def unleashed(situation: Situation) -> Iterator[Finding]:
     """The proposal starts, or no longer stops, a unit that is a hazard elsewhere."""
     for danger in situation.open_dangers():
-        key = stops.key_of(danger.unit or "")
-        if danger.kind != "hazard" or key not in situation.swap.changes:
+        if danger.kind != "hazard" or not danger.unit:
             continue
+        unit = situation.unit_of(danger)
         nodes = [
             node
-            for node in situation.among(situation.swap.changes[key].node_ids - danger.members)
-            if not situation.stops_unit(node, danger.unit)
+            for node in situation.among(situation.everyone.keys() - danger.members)
+            if treatment_of(node, unit).why_not_stopped is None
+            and not situation.stops_unit(node, danger)
             and not situation.leaves_behind(node, danger)
-            and stops.why_not_stopped(section_facts(node, "bootstrap"), danger.unit or "") is None
         ]
         if nodes:
-            where = situation.where(nodes)
+            keys = (*treatment_of(nodes[0], unit).keys, unit.key, *sorted(situation.swap.changes))
+            key, where = next(key for key in keys if key in situation.swap.changes), situation.where(nodes)
             title = f"With this change {danger.unit} will start in {where}, and {_outcome([danger])}"
             yield _spread(situation, danger, nodes, key, f"{title} as it does in {situation.places(danger.groups)}")
 
@@ -160,7 +161,7 @@ def brought_by_image(situation: Situation) -> Iterator[Finding]:
     for danger in sorted(image.dangers, key=lambda each: each.kind != "hazard"):
         same = [each for each in situation.open_dangers() if trouble(each) == trouble(danger)]
         spared = situation.swap.changes[key].node_ids.difference(*(each.members for each in same))
-        nodes = [node for node in situation.among(spared) if not situation.stops_unit(node, danger.unit)]
+        nodes = [node for node in situation.among(spared) if not situation.stops_unit(node, danger)]
         if nodes and trouble(danger) not in told:
             told.add(trouble(danger))
             where = situation.where(nodes)
@@ -189,10 +190,33 @@ def cured(situation: Situation) -> list[Finding]:
     cures: dict[str, Finding] = {}
     for danger in standing_dangers(situation.findings):
         nodes = situation.among(danger.members)
-        if nodes and all(
+        if not nodes or _is_cut_short(situation, danger):
+            continue
+        if all(
             situation.swap.applied(node) is not node
-            and (situation.stops_unit(node, danger.unit) or situation.leaves_behind(node, danger))
+            and (situation.stops_unit(node, danger) or situation.leaves_behind(node, danger))
             for node in nodes
         ):
             cures.setdefault(trouble(danger), danger)
     return list(cures.values())
+
+
+def late_stops(situation: Situation) -> Iterator[str]:
+    """Notes on units that are stopped only if the rest of a script succeeds, where it now fails."""
+    for masked in situation.open_dangers():
+        if _is_stopped_late(situation, masked):
+            yield (
+                f"The script stops {masked.unit} only after other commands. Should one of them fail, as one does now, "
+                "the unit starts with the next reboot. Stop it at the top."
+            )
+
+
+def _is_stopped_late(situation: Situation, danger: Finding) -> bool:
+    nodes = situation.among(danger.members) if danger.kind == "masked" else []
+    return any(situation.stops_unit(node, danger) and situation.treatment(node, danger).comes_late for node in nodes)
+
+
+def _is_cut_short(situation: Situation, danger: Finding) -> bool:
+    """The script would still fail, and perhaps before it stops the unit."""
+    causes = _causes(danger, situation.findings)
+    return _is_stopped_late(situation, danger) and situation.swap.changes.keys().isdisjoint(causes)

@@ -67,20 +67,26 @@ class DriftJudge:
             keys -= {"image.ami_id"}
         situation = self._situation
         for danger in situation.open_dangers():
-            key = stops.key_of(danger.unit or "")
-            if key in keys and stops.only_stops({key: self._changes[key].after or ""}, danger.unit or ""):
-                keys -= {key, *(other for other in keys if self._only_serves(other, key))}
+            if danger.unit:
+                keys -= self._stopping(danger, keys)
         if any(situation.leaves_behind(node, each) for each in cures for node in situation.among(each.members)[:1]):
             keys -= {"image.ami_name", "image.ami_id"}
         return sorted(keys)
 
-    def _only_serves(self, key: str, stop_key: str) -> bool:
-        """`|| true` and `daemon-reload` beside the line that stops a unit."""
-        change = self._changes[key]
-        kept = {line for value in change.before for line in (value or "").splitlines()}
-        lines = set((change.after or "").splitlines())
-        helpers = {f"{stop_key.removeprefix('bootstrap.')} || true", "systemctl daemon-reload"}
-        return key.startswith("bootstrap.command.") and kept <= lines and lines - kept <= helpers
+    def _stopping(self, danger: Finding, keys: set[str]) -> set[str]:
+        """The keys that change only to stop the danger's unit: also `|| true`, or the test that it is installed."""
+        situation, unit = self._situation, self._situation.unit_of(danger)
+        node = next(iter(situation.swap.nodes.values()))
+        if not situation.treatment(node, danger).only_stops:
+            return set()
+
+        def serves(key: str) -> bool:
+            kept = {line for value in self._changes[key].before for line in (value or "").splitlines()}
+            lines = set((self._changes[key].after or "").splitlines())
+            name = key.removeprefix("bootstrap.")
+            return kept <= lines and all(stops.serves(name, line, unit) for line in lines - kept)
+
+        return {key for key in keys if key == unit.key or (key != "bootstrap.order" and serves(key))}
 
     @staticmethod
     def _differs(statuses: Mapping[str, tuple[str, str | None]], key: str) -> bool:

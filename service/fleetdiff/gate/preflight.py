@@ -13,7 +13,7 @@ from fleetdiff.gate.check import conclude, findings_in, gap_in
 from fleetdiff.gate.documents import CheckRequest, CheckResult, Mention, Preflight
 from fleetdiff.gate.fields import some
 from fleetdiff.gate.images import ImageInUse
-from fleetdiff.gate.lookup import marked_value
+from fleetdiff.gate.lookup import marked_value, section_facts
 from fleetdiff.gate.new_drift import DriftJudge
 from fleetdiff.gate.policy import Policy, apply_policy
 from fleetdiff.gate.proposal import proposed_parts
@@ -58,6 +58,9 @@ def preflight(
         comparison = evaluation.comparisons[request.environment]
         everyone = _merged(comparison.groups, by_group(comparison.launch_templates, config))
         nodes = [node for members in everyone.values() for node in members]
+        known = _merged(everyone, by_group(comparison.stale, config))
+        peers = {group: everyone.get(group, []) for group in known if group not in targets}
+        gap = gap or _unseen_release(targets) or _unseen_drift(peers, parts is not None, image is not None)
         own = [each for each in evaluation.report.findings if each.environment == request.environment]
         situation = Situation(
             request.environment, own, {node.id: node for node in nodes}, targets, swapped, image, frozenset(everyone)
@@ -82,6 +85,7 @@ def _judge(situation: Situation, drift: DriftJudge, notes: list[str]) -> tuple[l
         *_wrong_architecture(situation),
         *drift.introduced(cures),
     ]
+    notes = [*notes, *consequences.late_stops(situation)]
     if differing := drift.still_differing():
         notes = [*notes, f"Groups already disagree about {some(differing, 3)}, and still would."]
     return list({finding.id: finding for finding in findings}.values()), Preflight(
@@ -90,6 +94,22 @@ def _judge(situation: Situation, drift: DriftJudge, notes: list[str]) -> tuple[l
         cures=[Mention.of(finding) for finding in cures],
         notes=notes,
     )
+
+
+def _unseen_release(targets: Groups) -> str | None:
+    for group, nodes in targets.items():
+        failing = [node for node in nodes if marked_value(node, "bootstrap.status") == "failed"]
+        if failing and not any(section_facts(node, "units") for node in failing):
+            return f"the bootstrap fails in {group}, and the units that it may hold back could not be read"
+    return None
+
+
+def _unseen_drift(peers: Groups, of_user_data: bool, of_image: bool) -> str | None:
+    """`peers` holds the reporting nodes of each group outside the scope."""
+    for is_proposed, is_known, what in ((of_user_data, has_user_data, "user data"), (of_image, _has_image, "image")):
+        if is_proposed and peers and not any(is_known(node) for nodes in peers.values() for node in nodes):
+            return f"no other group's present {what} is known ({some(peers, 3)}), so there is nothing to compare with"
+    return None
 
 
 def _wrong_architecture(situation: Situation) -> list[Finding]:

@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from fleetdiff.compare.report import MOST_NODES_LISTED, Fact, Finding, Kind, Role, Severity, Value
 from fleetdiff.facts.node import Node
-from fleetdiff.gate import stops
 from fleetdiff.gate.fields import some
 from fleetdiff.gate.findings import DANGERS, short_hash, unfolded
 from fleetdiff.gate.images import ImageInUse, trouble
-from fleetdiff.gate.lookup import marked_value, section_facts
+from fleetdiff.gate.lookup import marked_value
+from fleetdiff.gate.stops import Treatment, Unit, treatment_of
 from fleetdiff.gate.swap import Swap
 
 
@@ -24,6 +25,7 @@ class Situation:
     swap: Swap
     image: ImageInUse | None
     group_names: frozenset[str]  # of the whole environment
+    _units: dict[str, Unit] = field(default_factory=dict, init=False)
 
     def among(self, ids: Iterable[str]) -> list[Node]:
         wanted = set(ids)
@@ -32,11 +34,19 @@ class Situation:
     def open_dangers(self) -> list[Finding]:
         return [each for each in unfolded(self.findings) if each.kind in DANGERS]
 
-    def bootstrap_after(self, node: Node) -> Mapping[str, str]:
-        return section_facts(self.swap.applied(node), "bootstrap")
+    def unit_of(self, danger: Finding) -> Unit:
+        if danger.id not in self._units:
+            nodes = chain(self.everyone.values(), self.image.nodes if self.image else ())
+            having = (node for node in nodes if node.id in danger.members)
+            self._units[danger.id] = Unit.on(danger.unit or "the unit", having)
+        return self._units[danger.id]
 
-    def stops_unit(self, node: Node, unit: str | None) -> bool:
-        return bool(unit) and stops.why_not_stopped(self.bootstrap_after(node), unit or "") is None
+    def treatment(self, node: Node, danger: Finding) -> Treatment:
+        """What the node's user data would do to the danger's unit."""
+        return treatment_of(self.swap.applied(node), self.unit_of(danger))
+
+    def stops_unit(self, node: Node, danger: Finding) -> bool:
+        return bool(danger.unit) and self.treatment(node, danger).why_not_stopped is None
 
     def leaves_behind(self, node: Node, danger: Finding) -> bool:
         """The node would move to an image that does not have this trouble where it runs."""

@@ -1,28 +1,113 @@
 """Whether user data keeps a unit from starting: on the first boot, and on every later one."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 
-_CONDITIONS = ("if", "case", "while", "until")
-_OTHER_BLOCKS = ("for", "select", "(")
+from fleetdiff.facts.extract import template_facts
+from fleetdiff.facts.node import Node, Template
+from fleetdiff.gate.lookup import marked_value, section_facts
+from fleetdiff.gate.steps import Step, steps_of
+
 _STOPPING_VERBS = ("mask", "disable", "stop", "kill")
-_WHEN_PARTS_RUN = ("boothook:", "bootcmd:", "runcmd:", "per-boot:", "per-instance:", "per-once:")
+_NOT_THE_SYSTEMS = {"--user", "--global", "--dry-run"}
+_PACKAGE_MANAGER = r"command\.(?:yum|dnf|microdnf|apt|apt-get|zypper)"
+_UNINSTALLING = re.compile(rf"{_PACKAGE_MANAGER}\.(?:remove|erase|purge|autoremove)")
+_INSTALLING = re.compile(rf"{_PACKAGE_MANAGER}\.(?:re|local)?install")
+_WRITING = ("file.", "url.", "command.cp", "command.mv", "command.install", "command.tee")
+_RELOAD = "systemctl daemon-reload"
+_TIDYING = re.compile(rf"{_RELOAD}|systemctl reset-failed\b.*|cloud-init-per .* systemctl")
+_ASKS_IF_PRESENT = re.compile(
+    r"systemctl (?:-\S+ )*(?:cat|is-enabled|list-unit-files)\b.*"
+    r"|grep (?:-[qFEw]+ )*[^-\s]\S*"
+    r"|(?:\[\[?|test) -[ef] \S+(?: \]+)?"
+)
 
 
-def key_of(unit: str) -> str:
-    return f"bootstrap.systemctl.{unit}"
+@dataclass(frozen=True)
+class Unit:
+    """A unit, as the nodes that have it show it."""
+
+    name: str
+    file: str | None = None
+    packages: frozenset[str] = frozenset()  # snapshots do not say which one holds it, so all that are named after it
+
+    @classmethod
+    def on(cls, name: str, nodes: Iterable[Node]) -> "Unit":
+        node = next((node for node in nodes if marked_value(node, f"units.{name}.LoadState")), None)
+        if node is None:
+            return cls(name)
+        file = marked_value(node, f"units.{name}.FragmentPath")
+        if file and file.startswith("/etc/"):  # Packages put no units there.
+            return cls(name, file)
+        installed = (key.removeprefix("packages.") for key in section_facts(node, "packages"))
+        return cls(name, file, frozenset(filter(cls(name).is_named_in, installed)))
+
+    @property
+    def key(self) -> str:
+        return f"bootstrap.systemctl.{self.name}"
+
+    def is_named_in(self, text: str) -> bool:
+        return bool(re.search(rf"(?<![a-z0-9]){re.escape(self.name.rpartition('.')[0])}(?![a-z0-9])", text))
+
+    def is_present(self, condition: Sequence[Step]) -> bool:
+        """The condition only asks whether the unit is installed, so it holds wherever that matters."""
+        commands = [step.value for step in condition if step.key not in ("&&", "|")]
+        names_it = any(self.name in each or each.split()[-1:] == [self.name.rpartition(".")[0]] for each in commands)
+        return names_it and all(map(_ASKS_IF_PRESENT.fullmatch, commands))
 
 
-def only_stops(facts: Mapping[str, str], unit: str) -> bool:
-    """The user data does something to the unit, and all of it is against it."""
-    verbs = facts.get(key_of(unit), "").splitlines()
-    return bool(verbs) and all(verb.partition(" ")[0] in _STOPPING_VERBS for verb in verbs)
+@dataclass(frozen=True)
+class Treatment:
+    """What one user data does to one unit."""
+
+    why_not_stopped: str | None  # None if the unit is sure not to run
+    keys: tuple[str, ...] = ()  # the facts that act on it
+    only_stops: bool = False
+    comes_late: bool = False  # under `set -e`, after a command that may fail
 
 
-def why_not_stopped(facts: Mapping[str, str], unit: str) -> str | None:
-    """None if the unit is sure not to run. `facts` are those of the bootstrap section."""
-    masked = disabled = stopped = False
-    for line in facts.get(key_of(unit), "").splitlines():
-        verb, *flags = line.split()
+def treatment_of(node: Node, unit: Unit) -> Treatment:
+    return _treatment(node.templates["bootstrap"] if section_facts(node, "bootstrap") else None, unit)
+
+
+@lru_cache(maxsize=256)
+def _treatment(bootstrap: Template | None, unit: Unit) -> Treatment:
+    facts = template_facts(bootstrap) if bootstrap else {}
+    steps = list(steps_of(facts, unit.is_present))
+    acting = [step for step in steps if _acts_on(step, unit)]
+    if not acting:
+        return Treatment(_why_not([], unit))
+    # What starts it counts wherever it may be run; what stops it, only where it is sure to be.
+    why_not = _why_not([step for step in steps if not step.obstacle or _starts(step, unit)], unit)
+    if why_not and _why_not(steps, unit) is None:
+        obstacles = [step.obstacle for step in [*acting, *steps] if step.obstacle]
+        why_not = f"The user data stops {unit.name}, but {obstacles[0]}."
+    earlier = steps[: steps.index(acting[0])]
+    return Treatment(
+        why_not,
+        tuple(dict.fromkeys(f"bootstrap.{step.key}" for step in acting)),
+        only_stops=not any(_starts(step, unit) for step in steps),
+        comes_late=Step("option.errexit", "on") in earlier
+        and any(
+            step.key.startswith(("command.", "url.")) and not serves(step.key, step.value, unit) for step in earlier
+        ),
+    )
+
+
+def _why_not(steps: Sequence[Step], unit: Unit) -> str | None:
+    masked = disabled = stopped = deleted = reloaded = False
+    removed: set[str] = set()
+    for step in steps:
+        removed |= _removed_packages(step, unit)
+        deleted = deleted or _deletes_file(step, unit)
+        reloaded = reloaded or (deleted and step.value == _RELOAD)
+        if _puts_back(step, unit):
+            removed, deleted, reloaded = set(), False, False
+        if not _is_verb(step, unit):
+            continue
+        verb, *flags = step.value.split()
         lasting = "--runtime" not in flags
         if verb in ("mask", "unmask"):
             masked = verb == "mask" and lasting
@@ -30,36 +115,62 @@ def why_not_stopped(facts: Mapping[str, str], unit: str) -> str | None:
             disabled = verb == "disable" and lasting
         if verb in ("stop", "start", "restart") or "--now" in flags:
             stopped = verb in _STOPPING_VERBS
-    if masked or (disabled and stopped):
-        return _why_not_reached(facts.get("bootstrap.order", "").splitlines(), unit)
+    if masked or reloaded or (stopped and (disabled or deleted)) or (removed and removed == unit.packages):
+        return None
+    if deleted:
+        return f"The user data deletes {unit.file}, but systemd has loaded it by then; add `{_RELOAD}`."
+    if removed:
+        return f"The user data leaves the package {min(unit.packages - removed)}, which may be what holds {unit.name}."
     if disabled:
-        return f"The user data disables {unit}, but its start is already queued for that boot; `disable` leaves it so."
+        return f"The user data disables {unit.name}, but its start is already queued for that boot; add `--now`."
     if stopped:
-        return f"The user data stops {unit}, but it starts again with the next boot."
-    return f"Nothing in the user data keeps {unit} from starting."
+        return f"The user data stops {unit.name}, but it starts again with the next boot."
+    return f"Nothing in the user data keeps {unit.name} from starting."
 
 
-def _why_not_reached(steps: list[str], unit: str) -> str | None:
-    wanted = key_of(unit).removeprefix("bootstrap.")
-    blocks: list[str] = []
-    obstacle = ""
-    reason = "in a way that cannot be followed"
-    for previous, step in zip(["", *steps], steps, strict=False):
-        conditional = any(block in _CONDITIONS for block in blocks) or previous == "||"
-        if step in (*_CONDITIONS, *_OTHER_BLOCKS):
-            blocks.append(step)
-        elif step == "end":
-            del blocks[-1:]
-        elif step in _WHEN_PARTS_RUN:
-            obstacle = ""
-        elif step.endswith("()"):
-            obstacle = "in a function that is never called"
-        elif step.startswith("/") and step.endswith(":"):
-            obstacle = f"in {step[:-1]}, which may not run during the bootstrap"
-        elif step == "command.exit" and not conditional and previous != "&&":
-            obstacle = "after the script has exited"
-        elif step == wanted:
-            if not obstacle and not conditional:
-                return None
-            reason = obstacle or "only under a condition"
-    return f"The user data stops {unit}, but {reason}."
+def serves(key: str, line: str, unit: Unit) -> bool:
+    """This line of a fact (its key without `bootstrap.`) is there only to help stop the unit."""
+    if key == "command.true":
+        line = line.removesuffix(" || true")
+        return unit.is_named_in(line) or bool(_TIDYING.fullmatch(line))
+    if key.startswith("var.") or key == "command.for":
+        return line.split()[-1:] in ([unit.name], [unit.name.rpartition(".")[0]])
+    asks = _ASKS_IF_PRESENT.fullmatch(line) and (unit.is_named_in(line) or line.endswith("list-unit-files"))
+    return key == "interpreter" or bool(asks or _TIDYING.fullmatch(line)) or _only_removes(Step(key, line), unit)
+
+
+def _only_removes(step: Step, unit: Unit) -> bool:
+    arguments = [word for word in step.value.split()[1:] if not word.startswith("-")]
+    if _deletes_file(step, unit):
+        return len(arguments) == 1
+    return bool(_removed_packages(step, unit)) and unit.packages.issuperset(arguments[1:])
+
+
+def _acts_on(step: Step, unit: Unit) -> bool:
+    return _is_verb(step, unit) or _deletes_file(step, unit) or bool(_removed_packages(step, unit))
+
+
+def _is_verb(step: Step, unit: Unit) -> bool:
+    return f"bootstrap.{step.key}" == unit.key and _NOT_THE_SYSTEMS.isdisjoint(step.value.split())
+
+
+def _starts(step: Step, unit: Unit) -> bool:
+    return _puts_back(step, unit) or (_is_verb(step, unit) and step.value.split()[0] not in _STOPPING_VERBS)
+
+
+def _puts_back(step: Step, unit: Unit) -> bool:
+    """An upgrade removes the package or the file too."""
+    if _INSTALLING.fullmatch(step.key):
+        return unit.is_named_in(step.value)
+    return step.key.startswith(_WRITING) and unit.name in f"{step.key} {step.value}"
+
+
+def _removed_packages(step: Step, unit: Unit) -> set[str]:
+    return set(step.value.split()) & unit.packages if _UNINSTALLING.fullmatch(step.key) else set()
+
+
+def _deletes_file(step: Step, unit: Unit) -> bool:
+    """/lib is a link to /usr/lib."""
+    program, *paths = step.value.split() or [""]
+    wanted = (unit.file or "").removeprefix("/usr")
+    return program == "rm" and wanted in (path.removeprefix("/usr") for path in paths)
