@@ -2,17 +2,10 @@ from datetime import timedelta
 
 import pytest
 
-from fleetdiff.compare.config import DEFAULT_CONFIG
 from fleetdiff.demo.fleet import NOW
 from fleetdiff.demo.setup import CLEAN_IMAGE, NEXT_IMAGE
-from fleetdiff.gate.documents import CheckRequest
-from fleetdiff.gate.offline import check_nodes
 from fleetdiff.gate.scope import UnknownScope
-from tests.support.gate import A, B, C, alarms, changed, checked, fleet_of, nodes_of
-
-
-def check(nodes, **request):
-    return check_nodes(CheckRequest(environment="train", **request), nodes, DEFAULT_CONFIG, NOW)
+from tests.support.gate import A, B, C, alarms, changed, checked, checked_nodes, fleet_of, nodes_of, without
 
 
 def test_verdicts_follow_the_findings_and_fail_on():
@@ -63,23 +56,44 @@ def test_a_silent_zone_passes_neither_itself_nor_the_environment():
     fleet = fleet_of("clean")
     nodes = nodes_of([node for node in fleet if node.zone != C])
     nodes += nodes_of([node for node in fleet if node.zone == C], NOW - timedelta(hours=3))
-    assert check(nodes, zone=C.name).verdict == "unknown"
-    assert check(nodes, fail_on="critical").verdict == "unknown"
-    assert check(nodes, zone=A.name).verdict == "pass"
+    assert checked_nodes(nodes, zone=C.name).verdict == "unknown"
+    assert checked_nodes(nodes, fail_on="critical").verdict == "unknown"
+    assert checked_nodes(nodes, zone=A.name).verdict == "pass"
 
 
 def test_since_counts_only_what_is_new_or_has_other_values():
     before, since = NOW - timedelta(hours=3), (NOW - timedelta(hours=2)).isoformat()
     old = nodes_of(changed(fleet_of("clean"), [C], sysctls={"vm.swappiness": "1"}), before)
-    same = check([*old, *nodes_of(changed(fleet_of("clean"), [C], sysctls={"vm.swappiness": "1"}))], since=since)
+    same = checked_nodes(
+        [*old, *nodes_of(changed(fleet_of("clean"), [C], sysctls={"vm.swappiness": "1"}))], since=since
+    )
     assert (same.verdict, len(same.existing)) == ("pass", 1)
-    other = check([*old, *nodes_of(changed(fleet_of("clean"), [C], sysctls={"vm.swappiness": "2"}))], since=since)
+    other = checked_nodes(
+        [*old, *nodes_of(changed(fleet_of("clean"), [C], sysctls={"vm.swappiness": "2"}))], since=since
+    )
     assert (other.verdict, other.existing) == ("fail", [])
+
+
+def test_since_counts_an_odd_nodes_value_that_has_spread_through_its_zone():
+    fleet = fleet_of("clean", 6)
+    next(node for node in fleet if node.zone == C).sysctls = {"vm.swappiness": "1"}
+    old = nodes_of(fleet, NOW - timedelta(hours=3))
+    assert checked_nodes([*old, *nodes_of(fleet)], since="2h").verdict == "pass"
+    assert (
+        checked_nodes([*old, *nodes_of(changed(fleet, [C], sysctls={"vm.swappiness": "1"}))], since="2h").verdict
+        == "fail"
+    )
+
+
+def test_a_zone_whose_units_cannot_be_read_does_not_pass():
+    nodes = without("units", fleet_of("clean"), [C])
+    assert checked_nodes(nodes, zone=C.name).too_little_data == f"units could not be read on any node in {C.group}"
+    assert checked_nodes(nodes, zone=A.name).verdict == "pass"
 
 
 def test_since_does_not_pass_before_any_node_has_reported_again():
     nodes = nodes_of(fleet_of("clean"), NOW - timedelta(minutes=10))
-    result = check(nodes, since=(NOW - timedelta(minutes=5)).isoformat())
+    result = checked_nodes(nodes, since=(NOW - timedelta(minutes=5)).isoformat())
     assert result.verdict == "unknown" and "has reported since" in result.too_little_data
 
 

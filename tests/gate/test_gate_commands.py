@@ -8,9 +8,10 @@ from xml.etree import ElementTree
 import pytest
 
 from fleetdiff.cli import check as check_command
-from fleetdiff.cli.check import wait_for
+from fleetdiff.cli.check import since_fixed, wait_for
 from fleetdiff.client.base import ClientError
 from fleetdiff.demo.setup import KUBELET_FLAGS, KUBELET_URL, NEXT_IMAGE
+from fleetdiff.gate.documents import CheckRequest
 from tests.support.gate import A, B, C, changed, checked, fleet_of, run, snapshots_of, write_snapshots
 
 LAB = Path(__file__).parents[1] / "data" / "lab"
@@ -160,6 +161,13 @@ def test_waiting_outlasts_drift_and_an_outage_but_not_a_hazard(capsys):
     assert "4 of 12 nodes have" in capsys.readouterr().err
     assert wait_for(answers(halfway, harmed, done), minute, moment) is harmed
     assert wait_for(answers(halfway, done), moment, moment) is halfway
+
+
+def test_waiting_keeps_the_time_that_since_first_meant():
+    asked, result = [], checked("clean").model_copy(update={"since": datetime(2026, 3, 2, 9, tzinfo=UTC)})
+    ask = since_fixed(lambda each: asked.append(each.since) or result, CheckRequest(environment="train", since="10m"))
+    ask(), ask()
+    assert asked == ["10m", "2026-03-02T09:00:00+00:00"]
 
 
 def test_a_deploy_from_start_to_end_against_a_real_service(capsys, monkeypatch, live_service):

@@ -121,6 +121,16 @@ def test_since_a_deploy_only_what_it_brought_counts(context, api, clock):
     assert len(api.report(at=NOW).findings) == 1
 
 
+def test_a_later_deploy_to_another_zone_is_not_this_zones_last(context, api, clock):
+    report_in(context, fleet_of("clean", 2))
+    first = deploys.record(context, NewDeploy(environment="train", zone=A.name, title="Tune", version="v2"), "ci")
+    clock.advance(minutes=5)
+    second = deploys.record(context, NewDeploy(environment="train", zone=C.name, title="Tune", version="v2"), "ci")
+    for since in ("last", "v2"):
+        assert api.check(CheckRequest(environment="train", zone=A.labels["zone_id"], since=since)).since == first.at
+        assert api.check(CheckRequest(environment="train", since=since)).since == second.at
+
+
 def test_what_is_refused_says_why(context, api):
     report_in(context, fleet_of("clean", 2))
     rollout = {"name": "x", "environment": "train", "deadline": TOMORROW}
@@ -131,6 +141,7 @@ def test_what_is_refused_says_why(context, api):
         (lambda: api.check(CheckRequest(environment="train", since="v9")), 404, "no deploy recorded"),
         (lambda: api.check(CheckRequest(environment="train", user_data=" ")), 422, "empty"),
         (lambda: api.create_waiver(WaiverSpec(facts="*", reason="x", expires_at=NOW)), 422, "has passed"),
+        (lambda: list(api.nodes(zone="us-east-1x")), 404, "the known ones are: us-east-1a"),
         (lambda: api.revoke_waiver("w-1"), 404, "no waiver"),
         (lambda: api.declare_rollout(RolloutSpec(first="us-east-1x", **rollout)), 404, "us-east-1a"),
         (lambda: api.pin_baseline(BaselineSpec(name="x", environment="train", group="x")), 404, A.group),

@@ -109,7 +109,7 @@ def check(
     elif wait is None:
         result = client.check(request)
     else:
-        result = wait_for(lambda: client.check(request), parse_duration(wait), parse_duration(every))
+        result = wait_for(since_fixed(client.check, request), parse_duration(wait), parse_duration(every))
     print_check(result, output_format, full=full)
     raise typer.Exit(EXIT_CODES[result.verdict])
 
@@ -151,6 +151,18 @@ def _of_files(request: CheckRequest, paths: list[Path], config_path: Path | None
     config = load_config(config_file(config_path))
     with loaded_nodes(paths) as nodes:
         return check_nodes(request, nodes, config, request.now or datetime.now(UTC))
+
+
+def since_fixed(run: Callable[[CheckRequest], CheckResult], request: CheckRequest) -> Callable[[], CheckResult]:
+    """`2h` and `last` move on. A finding that came while we waited must not slip out of the window."""
+
+    def ask() -> CheckResult:
+        nonlocal request
+        result = run(request)
+        request = request.model_copy(update={"since": result.since and result.since.isoformat()})
+        return result
+
+    return ask
 
 
 def wait_for(ask: Callable[[], CheckResult], limit: timedelta, every: timedelta) -> CheckResult:

@@ -5,10 +5,12 @@ from fleetdiff.files import InputError
 from fleetdiff.fleet.errors import Invalid
 from fleetdiff.fleet.evaluation import policy_at, require_scope, unjudged, with_baselines
 from fleetdiff.gate.check import Earlier, check
-from fleetdiff.gate.documents import CheckRequest, CheckResult
+from fleetdiff.gate.documents import CheckRequest, CheckResult, Scope
 from fleetdiff.gate.policy import Policy
 from fleetdiff.gate.preflight import preflight
+from fleetdiff.gate.scope import in_scope
 from fleetdiff.store import gate as gate_store
+from fleetdiff.store.nodes import label_sets
 
 
 def run_check(context: Context, request: CheckRequest, earlier: Earlier | None = None) -> CheckResult:
@@ -24,3 +26,9 @@ def run_check(context: Context, request: CheckRequest, earlier: Earlier | None =
         return preflight(request, evaluation, policy, context.config, now)
     except InputError as error:
         raise Invalid(str(error)) from None
+
+
+def zones_of(context: Context, scope: Scope) -> set[str]:
+    """By name and by id."""
+    inside = (labels for labels, _ in label_sets(context.db) if in_scope(scope, labels, context.config))
+    return {labels[name] for labels in inside for name in ("zone", "zone_id") if name in labels}

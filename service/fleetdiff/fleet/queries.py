@@ -15,11 +15,12 @@ from fleetdiff.facts.node import Node, Template
 from fleetdiff.fleet.errors import NotFound
 from fleetdiff.fleet.evaluation import current
 from fleetdiff.gate.documents import Mention, Narrowing
+from fleetdiff.gate.fields import some
 from fleetdiff.gate.findings import topmost
 from fleetdiff.gate.listings import FactValues, NodeDetail, NodeSummary
 from fleetdiff.gate.lookup import has_read, real_value
 from fleetdiff.gate.scope import by_group, in_scope
-from fleetdiff.store.nodes import get_node
+from fleetdiff.store.nodes import get_node, label_sets
 
 Facts = Mapping[str, str]
 _MOST_VALUES = 100
@@ -38,6 +39,7 @@ def find_nodes(
 ) -> Iterator[Node]:
     """`key` and `value` are globs."""
     matching = _matcher(key or "*")
+    _require_places(context, scope)
     for comparison in current(context, environment).comparisons.values():
         groups = by_group(comparison.stale, context.config) if stale else comparison.groups
         for name, nodes in groups.items():
@@ -47,6 +49,16 @@ def find_nodes(
                 has_it = not key or any(_facts(node, matching, value))
                 if (key and not has_it and has_read(node, key)) if absent else has_it:
                     yield node
+
+
+def _require_places(context: Context, scope: Narrowing) -> None:
+    """To a script, a mistyped zone must not read as "no node has it"."""
+    for field, name in scope.model_dump(exclude_none=True).items():
+        sets = [labels for labels, _ in label_sets(context.db)]
+        if not any(in_scope(Narrowing(**{field: name}), labels, context.config) for labels in sets):
+            label = context.config.grouping.pool_label if field == "pool" else field
+            known = some((labels[label] for labels in sets if label in labels), 50)
+            raise NotFound(f"no {field} {name!r}; the known ones are: {known}")
 
 
 def _facts(node: Node, matching: Callable[[Template], Facts], value: str | None) -> Iterator[tuple[str, str]]:

@@ -86,13 +86,14 @@ def _environment(report: Report, name: str) -> Environment:
 
 
 def _is_new(finding: Finding, before: Mapping[str, Finding]) -> bool:
-    """Also when it has other values, is graver, or has reached another group."""
+    """Also when it has other values, is graver, or has spread. A surge of new nodes at most doubles it."""
     was = before.get(finding.id)
     return (
         was is None
         or was.fingerprint != finding.fingerprint
         or SEVERITY_RANK[finding.severity] > SEVERITY_RANK[was.severity]
         or not set(finding.groups) <= set(was.groups)
+        or finding.node_count > 2 * was.node_count
     )
 
 

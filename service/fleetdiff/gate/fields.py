@@ -1,11 +1,13 @@
 """Field types that the gate's documents share, and one-line messages for what they refuse."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from fleetdiff.compare.config import parse_duration
 from fleetdiff.files import InputError
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -24,6 +26,15 @@ def as_time(value: Any) -> datetime:
     if not isinstance(time, datetime):
         return datetime(time.year, time.month, time.day, tzinfo=UTC)
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def time_or_ago(text: str, now: datetime) -> datetime | None:
+    """A time, or a length of time before `now`."""
+    with suppress(ValueError):
+        return as_time(text)
+    with suppress(ValueError, OverflowError):
+        return now - parse_duration(text)
+    return None
 
 
 def spoken(time: datetime) -> str:

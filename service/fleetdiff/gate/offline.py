@@ -10,7 +10,7 @@ from fleetdiff.facts.node import Node
 from fleetdiff.files import InputError
 from fleetdiff.gate.check import Earlier, check
 from fleetdiff.gate.documents import CheckRequest, CheckResult
-from fleetdiff.gate.fields import as_time, spoken
+from fleetdiff.gate.fields import spoken, time_or_ago
 from fleetdiff.gate.policy import Policy, apply_policy
 from fleetdiff.gate.preflight import preflight
 from fleetdiff.gate.scope import require_known
@@ -27,15 +27,17 @@ def check_nodes(request: CheckRequest, nodes: Sequence[Node], config: Config, no
     evaluation = evaluate(nodes, now=now, config=config)
     if request.is_preflight:
         return preflight(request, evaluation, policy, config, now)
-    earlier = _earlier(request.since, nodes, policy, config) if request.since else None
+    earlier = _earlier(_moment(request.since, now), nodes, policy, config) if request.since else None
     return check(request, evaluation, policy, config, now, earlier)
 
 
-def _earlier(since: str, nodes: Sequence[Node], policy: Policy, config: Config) -> Earlier:
-    try:
-        at = as_time(since)
-    except ValueError as error:
-        raise InputError(f"--since: {error}; only the service knows of deploys") from None
+def _moment(since: str, now: datetime) -> datetime:
+    if at := time_or_ago(since, now):
+        return at
+    raise InputError(f"--since: {since!r} is no time and no duration; only the service knows of deploys")
+
+
+def _earlier(at: datetime, nodes: Sequence[Node], policy: Policy, config: Config) -> Earlier:
     then = [node for node in nodes if node.collected_at <= at]
     if not then:
         raise InputError(f"--since: the files hold no snapshot from before {spoken(at)}; give the older ones too")

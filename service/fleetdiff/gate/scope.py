@@ -15,6 +15,8 @@ from fleetdiff.gate.fields import some
 
 Labels = Mapping[str, str]
 
+_VITAL = ("bootstrap", "units")
+
 
 class UnknownScope(InputError):
     """No node, fresh or not, has these labels: most likely a typing mistake."""
@@ -69,6 +71,7 @@ class Target:
     stale: dict[str, list[Node]]
     templates: dict[str, list[Node]]
     all_groups: frozenset[str]  # those of the whole environment
+    read_somewhere: frozenset[str] = frozenset()  # of the sections that show a bad deploy
 
     @classmethod
     def of(cls, scope: Scope, evaluation: Evaluation, config: Config) -> "Target":
@@ -84,7 +87,9 @@ class Target:
 
         stale, templates = by_group(comparison.stale, config), by_group(comparison.launch_templates, config)
         names = frozenset(name for name, nodes in {**comparison.groups, **templates}.items() if nodes)
-        return cls(scope, inside(comparison.groups), inside(stale), inside(templates), names)
+        everyone = [node for nodes in comparison.groups.values() for node in nodes]
+        read = frozenset(section for section in _VITAL if any(section in node.templates for node in everyone))
+        return cls(scope, inside(comparison.groups), inside(stale), inside(templates), names, read)
 
     @cached_property
     def nodes(self) -> list[Node]:
@@ -119,4 +124,7 @@ class Target:
         for group, nodes in self.reporting.items():
             if not any(node.templates.keys() - node.unread.keys() for node in nodes):
                 return f"nothing could be read on the nodes in {group}"
+            for section in sorted(self.read_somewhere):
+                if all(section in node.unread and section not in node.templates for node in nodes):
+                    return f"{section} could not be read on any node in {group}"
         return None

@@ -1,20 +1,18 @@
 """The deploy gate."""
 
-from contextlib import suppress
 from datetime import datetime
 
 from fastapi import APIRouter
 
 from fleetdiff.api.deps import Ctx, Reader
 from fleetdiff.api.errors import errors
-from fleetdiff.compare.config import parse_duration
 from fleetdiff.context import Context
-from fleetdiff.fleet.checks import run_check
+from fleetdiff.fleet.checks import run_check, zones_of
 from fleetdiff.fleet.errors import NotFound
 from fleetdiff.fleet.evaluation import require_scope
 from fleetdiff.gate.check import Earlier
 from fleetdiff.gate.documents import CheckRequest, CheckResult
-from fleetdiff.gate.fields import as_time
+from fleetdiff.gate.fields import time_or_ago
 from fleetdiff.history.deploys import list_deploys
 from fleetdiff.history.past import report_at
 
@@ -40,13 +38,13 @@ def _earlier(context: Context, request: CheckRequest, since: str) -> Earlier:
 
 
 def _moment(context: Context, request: CheckRequest, since: str) -> datetime:
-    """A deploy comes first: its version may look like a date."""
+    """A deploy comes first: its version may look like a date. A later one to another zone must not hide this zone's."""
     deploys = list_deploys(context, environment=request.environment, limit=_DEPLOYS_SEARCHED)
-    for deploy in sorted(deploys, key=lambda deploy: (str(deploy.id) == since, deploy.at), reverse=True):
+    zones = {None, *zones_of(context, request.scope)}
+    deploys = sorted(deploys, key=lambda each: (str(each.id) == since, each.zone in zones, each.at), reverse=True)
+    for deploy in deploys:
         if since in ("last", str(deploy.id), deploy.version, deploy.title):
             return deploy.at
-    with suppress(ValueError):
-        return as_time(since)
-    with suppress(ValueError):
-        return (request.now or context.now()) - parse_duration(since)
+    if at := time_or_ago(since, request.now or context.now()):
+        return at
     raise NotFound(f"since: {since!r} is no time, no duration, and no deploy recorded for {request.environment}")
