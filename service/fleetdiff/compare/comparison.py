@@ -59,6 +59,10 @@ class Judged:
             keys = sorted(listed - self.set_aside.keys() - self.finding_of.keys())
         return [row for key in keys if (row := self._row(key, status))]
 
+    def varies(self, key: str) -> bool:
+        in_templates = any(key in table.changes or key in table.spellings for table in self.tables.values())
+        return in_templates or key in self.population.measures or key in self.set_aside
+
     def _table_of(self, key: str) -> SectionTable | None:
         return next(
             (
@@ -83,7 +87,7 @@ class Judged:
         elif sampled:
             for index, facts in self.sample.items():
                 counts[population.group_of[index]][facts.get(key, table.base[key] if table else None)] += 1
-        elif table is not None and (status != "differs" or key in table.changes or key in table.spellings):
+        elif table is not None:
             for batch, value in table.column(key).items():
                 counts[batch.cohort.group][value] += len(batch.nodes)
         else:

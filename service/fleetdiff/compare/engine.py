@@ -93,7 +93,9 @@ def _judged(
         _enter(findings, draft, environment, population)
         told = [fact.key for fact in draft.facts] + sorted(key for each in draft.with_folded() for key in each.keys)
         for key in told if draft.kind != "coverage" else ():
-            if key in draft.keys or key not in result.set_aside or draft.kind in ("masked", "hazard"):
+            if result.varies(key) and (
+                key in draft.keys or key not in result.set_aside or draft.kind in ("masked", "hazard")
+            ):
                 result.finding_of.setdefault(key, finding_id(environment, draft.cause))
     result.set_aside = {key: reason for key, reason in result.set_aside.items() if key not in result.finding_of}
     return result

@@ -22,6 +22,7 @@ class Value(BaseModel):
     groups: list[str]
     count: int
     by_group: dict[str, int] = Field(default={}, description="Nodes with this value in each group.")
+    ranges: dict[str, str] = Field(default={}, description="Where the value is a measure's range, each group's own.")
 
 
 class Fact(BaseModel):

@@ -46,7 +46,7 @@ def status_fact(nodes: Nodes, rebooted: Nodes, population: Population) -> Fact:
     sides: list[tuple[str | None, Nodes]] = [
         ("failed", failing_now(population)),
         ("running", hanging(population)),
-        ("ok after a reboot; the first boot failed", rebooted),
+        ("ok (first boot failed)", rebooted),
         ("ok", population.having("bootstrap", STATUS, "ok") - rebooted),
     ]
     sides.sort(key=lambda side: side[1].isdisjoint(nodes))

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from fleetdiff.compare.draft import fact_from_sides
 from fleetdiff.compare.population import Batch, Nodes, Population
-from fleetdiff.compare.report import Fact, Severity
+from fleetdiff.compare.report import Fact, Severity, Value
 from fleetdiff.facts.extract import content_of, text_of
 from fleetdiff.facts.node import Template
 
@@ -68,10 +67,20 @@ def rounded(number: float) -> str:
 def measure_fact(key: str, values: Mapping[int, float], nodes: Nodes, peers: Nodes, population: Population) -> Fact:
     """A measure as two ranges: of those who have the hazard, and of the rest."""
 
-    def span(side: Nodes) -> str:
-        numbers = [values.get(index, 0.0) for index in side] or [0.0]
+    def span(numbers: list[float]) -> str:
         low, high = amount(min(numbers)), amount(max(numbers))
         return low if low == high else f"{low} to {high}"
 
-    rest = peers - nodes
-    return fact_from_sides(key, [(span(nodes), nodes), (span(rest), rest)], population, "symptom")
+    def summed_up(side: Nodes) -> Value:
+        by_group: dict[str, list[float]] = {group: [] for group in sorted(population.by_group(side))}
+        for index in side:
+            by_group[population.group_of[index]].append(values.get(index, 0.0))
+        return Value(
+            value=span([end(numbers) for numbers in by_group.values() for end in (min, max)]),
+            groups=list(by_group),
+            count=len(side),
+            by_group={group: len(numbers) for group, numbers in by_group.items()},
+            ranges={group: span(numbers) for group, numbers in by_group.items()},
+        )
+
+    return Fact(key=key, values=[summed_up(side) for side in (nodes, peers - nodes) if side], role="symptom")

@@ -129,7 +129,11 @@ def _gather(draft: Draft, headlines: dict[Draft, str]) -> None:
             draft.nodes |= child.nodes
     own, draft.facts = draft.facts[1:], draft.facts[:1]
     draft.add_facts(
-        [*(each.facts[0] for each in _told(draft)), *own, *(fact for each in draft.folded for fact in each.facts)]
+        [
+            *(each.facts[0] for each in _told(draft)),
+            *own,
+            *(fact for each in draft.folded for fact in each.facts if len(fact.values) > 1),
+        ]
     )
     # What reaches well beyond the nodes that the title names must say where it is.
     if rest := [
