@@ -32,6 +32,13 @@ def test_a_large_scatter_plot_is_bounded_and_keeps_a_lone_outlier():
     assert [mark.y for mark in small.marks] == [100]
 
 
+def test_groups_that_lie_on_each_other_are_both_seen():
+    line = [Point(n, n, f"n{n}") for n in range(1000)]
+    one, other = (set(trace.marks) for trace in scatter("", {"a": line, "b": line}, x_label="", least_y=1).traces)
+    assert not one & other
+    assert min(len(one), len(other)) > len(one | other) / 3
+
+
 def test_harmless_values_stay_near_the_floor():
     chart = scatter("", {"a": [Point(1, 50, "n")]}, x_label="", least_y=1000)
     assert chart.traces[0].marks[0].y == 95

@@ -12,6 +12,7 @@ MOST_LINKED_MARKS = 150
 MOST_VERTICES = 2400
 MOST_EVENTS = 60
 FEW_SAMPLES = 12
+CELLS = (0.9, 1.3, 2, 3)  # widths to try, in percent
 
 Series = Sequence[tuple[datetime, float]]
 
@@ -53,24 +54,32 @@ class Chart:
 
 
 def scatter(title: str, points: Mapping[str, Sequence[Point]], *, x_label: str, least_y: float) -> Chart:
-    """A mark for each point. In a large fleet, points of one trace that would overlap share a mark."""
+    """A mark for each point. In a large fleet, points that would overlap share a mark."""
     every = [point for own in points.values() for point in own]
     x = from_zero(max((point.x for point in every), default=0), intervals=7)
     y = from_zero(max((point.y for point in every), default=0), intervals=5, least=least_y)
     marks = {name: [Mark(x.at(p.x), round(100 - y.at(p.y), 1), p) for p in own] for name, own in points.items()}
-    note, cell = "", 0.5
+    note = ""
     if len(every) > MOST_LINKED_MARKS:
-        note = "Nodes that would overlap share a mark."
-        marks = {name: _one_in_each_cell(own, cell) for name, own in marks.items()}
-        while sum(map(len, marks.values())) > MOST_MARKS and cell < 100:
-            cell *= 1.5
-            marks = {name: _one_in_each_cell(own, cell) for name, own in marks.items()}
+        note, whole = "Nodes that would overlap share a mark.", marks
+        for cell in CELLS:
+            marks = _one_in_each_cell(whole, cell)
+            if sum(map(len, marks.values())) <= MOST_MARKS:
+                break
     return Chart(title, x, y, [Trace(name, own) for name, own in marks.items()], x_label, note)
 
 
-def _one_in_each_cell(marks: Iterable[Mark], cell: float) -> list[Mark]:
-    # Plots are about twice as wide as they are tall.
-    return list({(mark.x // cell, mark.y // (2 * cell)): Mark(mark.x, mark.y) for mark in marks}.values())
+def _one_in_each_cell(marks: Mapping[str, Sequence[Mark]], cell: float) -> dict[str, list[Mark]]:
+    """Crowded traces take turns in the cells that they share, so that none paints over another."""
+    # Plots are about three times as wide as they are tall.
+    cells = {name: {(int(m.x / cell), int(m.y / cell / 3)): m for m in own} for name, own in marks.items()}
+    crowded = [name for name, own in cells.items() if len(own) > FEW_SAMPLES]
+
+    def has_turn(name: str, place: tuple[int, int]) -> bool:
+        rivals = [rival for rival in crowded if place in cells[rival]]
+        return name not in crowded or rivals[sum(place) % len(rivals)] == name
+
+    return {name: [Mark(m.x, m.y) for at, m in own.items() if has_turn(name, at)] for name, own in cells.items()}
 
 
 def time_series(
