@@ -36,7 +36,57 @@ def test_a_planted_secret_is_replaced_and_the_text_still_parses(planted):
     assert leaked(REDACTOR.text(planted.text.replace("\n", "\r\n")).replace("\r", "")) == []
 
 
+# Each stands alone, so that no other line can supply the word that switches its rule on.
+IN_PLACE = [
+    "pro attach @@",
+    "wandb login @@",
+    "vault operator unseal @@",
+    "cloudflared service install @@",
+    "cloudflared tunnel run eyJhIjoi@@@@@@",
+    'sed -i "s/PASSWORD_PLACEHOLDER/@@/" /etc/app.conf',
+    "sed -i 's|__API_TOKEN__|@@|g' /etc/app.conf",
+    "echo @@ | realm join -U admin corp.example.com",
+    'echo "@@" | kinit admin',
+    "echo -n @@ | cryptsetup luksOpen /dev/xvdf data -",
+    'echo "mysql-server mysql-server/root_password password @@" | debconf-set-selections',
+    "keytool -importkeystore -srcstorepass @@ -destkeypass @@",
+    "sqlplus -s scott/@@@db.example.com:1521/orcl",
+    "rocommunity @@ 10.0.0.0/8",
+    'curl -b "session=@@" https://example.com/',
+    "ipmitool -H 10.0.0.1 -U admin -P @@ power status",
+    '10.0.0.1 10.0.0.2 : PSK "@@"',
+    "HEADERS=x-honeycomb-team=@@",
+    "ssh-keygen -t ed25519 -N '@@' -f /root/id",
+    "unzip -P @@ a.zip",
+    "openssl enc -d -aes-256-cbc -k @@ -in a",
+    'ConvertTo-SecureString "@@" -AsPlainText -Force',
+    "[smtp.example.com]:587 relay:@@",
+    "echo \"define('DB_PASSWORD', '@@');\"",
+    "gitlab-runner register -r @@ --url https://git.example.com",
+    "mc alias set s3 https://minio.example.com admin @@",
+]
+
+
+@pytest.mark.parametrize("line", IN_PLACE, ids=lambda line: line[:30])
+@pytest.mark.parametrize("first_line", ["", "#!/bin/sh\n"])
+def test_a_secret_known_by_its_place_is_replaced(first_line, line):
+    secret = "Tr0ub4dorAnd3x"
+    redacted = REDACTOR.text(first_line + line.replace("@@", secret) + "\n")
+    assert secret not in redacted
+    assert line.split()[0][:6] in redacted
+    assert REDACTOR.text(redacted) == redacted
+
+
 HARMLESS = [
+    "aws s3api get-object --bucket b --key kubelet-v1.29.3-Linux-x86_64.tgz out",
+    "MAX_TOKENS=8192",
+    "apt-get install -y passwd=1:4.8.1-2ubuntu2",
+    "password_encryption = scram-sha-256",
+    "pro attach --attach-config /etc/pro.yaml",
+    "ssh-keygen -t ed25519 -N '' -f /root/id",
+    "curl -b cookies.txt https://example.com/",
+    "unzip a.zip && wget -P downloads https://example.com/a",
+    'sed -i "s/DB_PASSWORD/$PASSWORD/; s/CLUSTER_NAME/train/; s/TOKEN_FILE/join/" /etc/app.conf',
     "JOIN_TOKEN=${JOIN_TOKEN}",
     'sh -c "TOKEN=$TOKEN curl https://api.example/v1"',
     "TAINT_KEY=dedicated HandlePowerKey=poweroff",

@@ -11,7 +11,8 @@ from fleetdiff_collector.redact.source import Source, Span
 
 HINTS = (
     r"put-parameter|login|curl|--user|creds|ctr |ctl |mysql|mariadb|redis-cli"
-    r"|mongo|ldap|identified|useradd|usermod|smbclient"
+    r"|mongo|ldap|identified|useradd|usermod|smbclient|unseal|attach |cloudflared|sqlplus|community|ipmitool|zip "
+    r"|openssl|securestring|gitlab-runner|mc alias|honeycomb|realm |adcli|kinit|cryptsetup"
 )
 
 _ARGUMENTS = r"(?:[^\n|;&]|\\\r?\n){0,400}?"
@@ -26,7 +27,20 @@ _BEFORE_SECRET = re.compile(
       | ldap[a-z]+\b{_ARGUMENTS}[ \t]-w[ \t]+
       | htpasswd[ \t]+-\w*b\w*[ \t]+\S{{1,200}}[ \t]+\S{{1,200}}[ \t]+
       | rabbitmqctl[ \t]+(?:add_user|change_password)[ \t]+\S{{1,200}}[ \t]+
-      | vault[ \t]+(?:login|operator[ \t]+unseal)[ \t]+(?!-)
+      | (?:(?:vault|wandb)[ ]+login|vault[ ]+operator[ ]+unseal|(?:pro|ua)[ ]+attach|cloudflared[ ]+service[ ]+install)
+            [ \t]+(?![-\s])
+      | (?:ipmitool|(?:un)?zip)\b{_ARGUMENTS}[ \t]-P[ \t]+
+      | ssh-keygen\b{_ARGUMENTS}[ \t]-[NP][ \t]+
+      | openssl\b{_ARGUMENTS}[ \t]-[kK][ \t]+
+      | gitlab-runner[ ]+register\b{_ARGUMENTS}[ \t]-[rt][ \t]+
+      | mc[ ]+alias[ ]+set(?:[ \t]+\S{{1,200}}){{3}}[ \t]+
+      | curl\b{_ARGUMENTS}[ \t]-b[ \t]+(?=["']?[\w.-]{{1,80}}=)
+      | sqlplus(?:[ \t]+-\w+)*[ \t]+\w{{1,80}}/(?=[^\s@])
+      | r[ow]community6?[ \t]+                                         # snmpd.conf
+      | PSK[ \t]+(?=")                                                 # ipsec.secrets
+      | x-honeycomb-team[=:][ ]?
+      | ConvertTo-SecureString[ ]+(?:-String[ ]+)?(?!-)
+      | (?<=/)[\w-]{{1,80}}[ \t]+password[ \t]+(?=[^\n]{{1,300}}debconf-set-selections)
       | put-parameter\b{_ARGUMENTS}[ \t]--value[ \t=]+
       | pass(?:in|out)?[ \t]+pass:
       | (?i:identified[ ]+(?:with[ ]+\w+[ ]+)?by|password)[ ]+(?=')
@@ -45,6 +59,7 @@ _ECHO = re.compile(
 _HERE_STRING = re.compile(rf"<<<[ \t]*{_STRING}")
 _READS_PASSWORD = re.compile(
     r"chpasswd|passwd[ \t]+--stdin|-(?:password|token)-stdin|--with-token|passphrase-fd|\bpasswd \w"
+    r"|\b(?:realm|adcli) join|\bkinit\b|\bcryptsetup\b"
 )
 _REDIRECTION = re.compile(r"""(?:>|\btee(?:[ \t]+-a)?)[ \t]*["']?([\w./~${}-]{1,200})""")
 _HERE_DOCUMENT = re.compile(r"""<<-?[ \t]*["']?(\w{1,40})["']?([^\n]{0,200})\n[ \t]*(\S{1,4096})\r?\n[ \t]*\1\b""")
@@ -55,6 +70,8 @@ _CONTENT = re.compile(
 _CHPASSWD = re.compile(r"^([ \t]*)chpasswd:|\bchpasswd[ \t]*<<(?!<)", re.M)
 _ACCOUNT_LINE = re.compile(r"""^[ \t]*(?:- +)?["']?[\w.-]+:([^\s"']\S*?)["']?\r?$""", re.M)
 _PGPASS = re.compile(r"^[ \t]*[\w.*-]+:(?:\d{4,5}|\*):[A-Za-z*][\w*-]*:[A-Za-z*][\w.*-]*:(\S+)\r?$", re.M)
+# Postfix's sasl_passwd.
+_RELAY_LOGIN = re.compile(r"""\[[\w.-]{1,200}\]:\d{2,4}[ \t]+[\w.@+-]{1,200}:([^\s"']+)""")
 
 
 def arguments(source: Source) -> Iterator[Span]:
@@ -124,7 +141,7 @@ def written_files(source: Source) -> Iterator[Span]:
 
 
 def account_lists(source: Source) -> Iterator[Span]:
-    """The `user:password` lines of chpasswd, as a command or as cloud-init's module, and those of `.pgpass`."""
+    """The `user:password` lines of chpasswd, as a command or as cloud-init's module, and of `.pgpass` and Postfix."""
     text = source.text
     last = 0
     for match in _CHPASSWD.finditer(text):
@@ -138,5 +155,5 @@ def account_lists(source: Source) -> Iterator[Span]:
             last = values.block(source, match.end(), len(match.group(1)))[1]
         for line in _ACCOUNT_LINE.finditer(text, match.end(), last):
             yield from values.judged(source, *line.span(1), "")
-    for match in _PGPASS.finditer(text):
+    for match in (*_PGPASS.finditer(text), *_RELAY_LOGIN.finditer(text)):
         yield from values.judged(source, *match.span(1), "")

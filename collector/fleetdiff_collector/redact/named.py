@@ -29,6 +29,8 @@ _PAIR = re.compile(
     r"""|"(?:[Nn]ame|[Kk]ey)":"(?P<packed>[\w./-]{2,120})","[Vv]alue":"""
 )
 _ELEMENT = re.compile(r"<(?P<name>[\w.:-]{2,120})>(?P<value>[^<]{1,4096})</")
+_CALL = re.compile(r"""(?:define|setenv|putenv|setProperty|\.set|\.put)\([ ]?["']([\w.-]{2,120})["'],[ ]?(?=["'])""")
+_SUBSTITUTION = re.compile(r"""(?<![\w/])s([/|#])[<{@%]{0,2}([A-Z_]{4,80})[>}@%]{0,2}\1((?:(?!\1)[^\s"']){1,512})\1""")
 _STATEMENT_START = re.compile(r"""[ \t]*(?:#[ \t]*)?(?:- +)*(?:(?:export|local|readonly|declare -\w+)[ \t]+)?["']?""")
 _YAML_PROPERTIES = re.compile(r"(?:(?:&[\w-]+|!![a-z]+)[ \t]+)*")
 _YAML_BLOCK = re.compile(r"[|>][-+0-9]{0,2}[ \t]*(?:#.*)?\r?$", re.M)
@@ -136,3 +138,15 @@ def elements(source: Source) -> Iterator[Span]:
     """`<password>value</password>`."""
     for match in _ELEMENT.finditer(source.text):
         yield from values.judged(source, *match.span("value"), match.group("name"))
+
+
+def calls(source: Source) -> Iterator[Span]:
+    """`define('DB_PASSWORD', 'value')`."""
+    for match in _CALL.finditer(source.text):
+        yield from values.word(source, match.end(), match.group(1))
+
+
+def placeholders(source: Source) -> Iterator[Span]:
+    """`sed s/__DB_PASSWORD__/value/`."""
+    for match in _SUBSTITUTION.finditer(source.text):
+        yield from values.judged(source, *match.span(3), match.group(2))

@@ -21,6 +21,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 _SECRET_ENDINGS = ("password", "passwd", "passphrase", "passcode", "secret", "token", "credential", "apikey")
+_KEYTOOL_ENDINGS = ("storepass", "keypass")
 _SECRET_WORDS = _words("pass pwd pw psk creds sshpass dbpass requirepass masterauth rootpw bindpw")
 _DOUBTFUL_WORDS = _words("key keys auth salt pat jwt bearer encrypt code")
 _KINDS_OF_SECRET_KEY = _words(
@@ -35,11 +36,11 @@ _FORMS = _words("b64 base64 data value hash hex string plain text raw")
 # After a secret word, these say that the value is about the secret: `token_ttl`, `--password-file`.
 _DESCRIPTORS = _words(
     "age algorithm arn audience audiences auth authentication backend bin cache command cmd config count days dir "
-    "directory driver duration enable enabled endpoint env expiration expire expires expiry fd field file filename "
-    "files format header helper helpers host id ids image interval issuer kind label len length lifetime limit "
-    "location manager max method min mode mount name names namespace param parameter path policy port process prompt "
-    "provider providers ref region required retries role seconds server service sha256 size socket source stdin store "
-    "strategy target timeout ttl type uri url user username version webhook"
+    "directory driver duration enable enabled encryption endpoint env expiration expire expires expiry fd field file "
+    "filename files format header helper helpers host id ids image interval issuer kind label len length lifetime "
+    "limit location manager max method min mode mount name names namespace param parameter path policy port process "
+    "prompt provider providers ref region required retries role seconds server service sha256 size socket source "
+    "stdin store strategy target timeout ttl type uri url user username version webhook"
 )
 _SETTINGS = _words(
     "true false yes no on off none null nil ~ always never auto default optional required enabled disabled "
@@ -55,6 +56,8 @@ _PLAIN = re.compile(
       | arn:aws\S*
       | (?:sha\d+|md5)[:-][\w+/=]+
       | v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?
+      | \d:\d+\.\d+[\d.]*-[\w.+~]+                    # a package's version, with its epoch
+      | [\w./+-]+\.(?:tar(?:\.[a-z]{2,3})?|tgz|zip|rpm|deb|whl|jar)
       | \d{1,3} | (?:\d+(?:ms|[smhd])){1,3}
       | ssh-(?:rsa|ed25519)\ .*
       | [a-z0-9_./-]+\.(?:key|pem|crt|pub|gpg|asc|json|ya?ml|conf|txt|p12|service|socket|target)
@@ -64,6 +67,7 @@ _PLAIN = re.compile(
     re.X,
 )
 _CREDENTIAL_BY_NAME = re.compile(r"(?:Load|Import|Condition|Assert)Credential")  # systemd's
+_AMOUNT = re.compile(r"(?i)(?:max|min|num)[\w-]*tokens$")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 _OPAQUE = re.compile(r"[\w+/=.:~-]{12,}")
 _RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
@@ -85,7 +89,7 @@ def secrecy(name: str) -> Secrecy:
         word, before = words[index], words[index - 1] if index else ""
         if word in _DESCRIPTORS and not (word == "auth" and index == len(words) - 1):
             return Secrecy.NONE
-        if word in _SECRET_WORDS or word.rstrip("s").endswith(_SECRET_ENDINGS):
+        if word in _SECRET_WORDS or word.rstrip("s").endswith(_SECRET_ENDINGS) or word.endswith(_KEYTOOL_ENDINGS):
             return Secrecy.ALWAYS
         if word.endswith("key") and (word[:-3] or before) in _KINDS_OF_SECRET_KEY:
             return Secrecy.ALWAYS
@@ -112,6 +116,8 @@ def is_secret(name: str, value: str, *, expands: bool = False) -> bool:
     if level == Secrecy.NONE:
         # Vault's secret id is a secret; AWS's is the name of one.
         return name.lower().replace("-", "_").endswith(("secret_id", "secretid")) and bool(_UUID.fullmatch(value))
+    if value.isdigit() and _AMOUNT.search(name):
+        return False
     is_login = name.lower().endswith("auth") and ":" in value
     return (level == Secrecy.ALWAYS or is_login or looks_random(value)) and is_literal(value, expands=expands)
 

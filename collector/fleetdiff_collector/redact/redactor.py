@@ -20,10 +20,10 @@ _LONG_RUN = re.compile(r"[a-z0-9]{12}")
 _NAME_HINT = re.compile(names.NAME_HINTS)
 # Most values have none of the hints, and cost one search.
 _RULES = (
-    (_NAME_HINT, (named.assignments, named.separated, named.elements)),
+    (_NAME_HINT, (named.assignments, named.separated, named.elements, named.calls, named.placeholders)),
     (re.compile(shapes.HINTS), (shapes.tokens, shapes.url_credentials, shapes.pem_blocks)),
     (
-        re.compile(rf"{names.NAME_HINTS}|{commands.HINTS}|:(?:\d{{4,5}}|\*):"),
+        re.compile(rf"{names.NAME_HINTS}|{commands.HINTS}|:(?:\d{{4,5}}|\*):|\]:\d"),
         (commands.arguments, commands.standard_input, commands.written_files, commands.account_lists),
     ),
 )

@@ -24,6 +24,7 @@ _TOKEN = re.compile(
       | SWMTKN-1-[a-z0-9-]{20,}
       | K10[0-9a-f]{64}::\w+:[\w.]+                                           # k3s and RKE2
       | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w.-]*                                      # JSON Web Tokens
+      | eyJhIjoi[A-Za-z0-9+/]{40,}={0,2}                                      # Cloudflare tunnels
       | (?<![./])(?=[a-z0-9]{6}\.[a-z]{0,15}[0-9])[a-z0-9]{6}\.[a-z0-9]{16}(?![\w./-])  # Kubernetes bootstrap tokens
     )""",
     re.X,
