@@ -36,6 +36,9 @@ def test_another_kubelet_url_in_one_zone_is_the_first_finding_with_no_collector(
     assert first["facts"][0]["key"] == "bootstrap.url.kubelet"
     assert "k8s-cache.example" in json.dumps(first["facts"][0])
     assert [finding["title"] for finding in others if finding["severity"] != "info"] == []
+    text = fleetdiff("diff", tmp_path).stdout
+    assert "drift · 1 launch template ─" in text and " node" not in text
+    assert "1 launch template;" in fleetdiff("groups", tmp_path).stdout
     (file,) = tmp_path.iterdir()
     assert "made-up-" not in file.read_text() and "<redacted:" in file.read_text()
 

@@ -154,7 +154,7 @@ def _text(found: list[_Group], show_nodes: bool) -> str:
         width = min(40, max(len(group.name) for group in own))
         for group in own:
             pools = f"; pools: {_counts(group.pools)}" if group.pools else ""
-            screen.paragraph(f"{group.name.ljust(width)}  {_counts(group.states)}{pools}", first="  ", rest="      ")
+            screen.paragraph(f"{group.name.ljust(width)}  {_states(group.states)}{pools}", first="  ", rest="      ")
             for why in [] if shared else group.why:
                 screen.paragraph(f"({why})", "quiet", first="    ")
             if show_nodes:
@@ -170,6 +170,11 @@ def _text(found: list[_Group], show_nodes: bool) -> str:
 
 
 def _counts(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items())
+
+
+def _states(counts: Mapping[str, int]) -> str:
     return ", ".join(
-        f"{count:,} {name.replace('_', ' ') if name in _STATES else name}" for name, count in counts.items()
+        counted(count, "launch template") if state == "launch_templates" else f"{count:,} {state.replace('_', ' ')}"
+        for state, count in counts.items()
     )

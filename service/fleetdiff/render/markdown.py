@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from fleetdiff.compare.report import Finding, Report, Value
 from fleetdiff.render.highlight import Span
 from fleetdiff.render.sides import changed_lines, table_of
-from fleetdiff.render.summary import SetAside, by_reason, conclusion, gaps, scope, waiver_note
+from fleetdiff.render.summary import SetAside, by_reason, conclusion, gaps, scope, waiver_note, who
 from fleetdiff.render.text import counted, listed, one_line, printable
 
 _MOST_FACTS = 20
@@ -55,7 +55,7 @@ def report_markdown(report: Report, *, set_aside: list[SetAside] | None = None, 
 
 def finding_markdown(finding: Finding, *, full: bool = False) -> str:
     kind = finding.kind + (" (inferred)" if finding.inferred else "")
-    where = f"{counted(finding.node_count, 'node')} in {listed(finding.groups)}" if finding.groups else ""
+    where = " in ".join(filter(None, [who(finding), listed(finding.groups)])) if finding.groups else ""
     about = [kind, escaped(finding.environment), escaped(where), code(finding.id)]
     blocks = [f"### {finding.severity.capitalize()}: {escaped(finding.title)}", " · ".join(filter(None, about))]
     blocks += [escaped(waiver_note(finding)), escaped(finding.summary)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from fleetdiff.compare.report import Fact, Finding, Value
 from fleetdiff.render.highlight import Span, differing_spans
+from fleetdiff.render.summary import member_noun
 from fleetdiff.render.text import counted, listed, shown_value
 
 _MOST_SIDES = 3
@@ -43,7 +44,7 @@ def table_of(finding: Finding, facts: Sequence[Fact], all_groups: Sequence[str] 
         called = [names.get(group, group) for group in own]
         tersest = "the others" if own[1:] and own is members[-1] and len(members) > 1 else listed(called, 1)
         name = "every group" if len(own) == len(all_groups) > 2 else listed(called, 3 if len(own) == 3 else 2)
-        sides.append(Side((f"{name} ({counted(_nodes(facts, own), 'node')})", name, tersest)))
+        sides.append(Side((f"{name} ({counted(_nodes(facts, own), member_noun(finding))})", name, tersest)))
     rows = [
         (fact, [[value for value in fact.values if set(value.groups) & set(own)] for own in members]) for fact in facts
     ]
@@ -66,12 +67,12 @@ def _nodes(facts: Sequence[Fact], groups: list[str]) -> int:
 def _within_groups(finding: Finding, facts: Sequence[Fact], names: dict[str, str]) -> Table:
     """Where groups are split among themselves, the sides are the finding's nodes and all the rest."""
     first, *rest = facts[0].values
-    these, others = counted(first.count, "node"), sum(value.count for value in rest)
+    these, others = counted(first.count, member_noun(finding)), sum(value.count for value in rest)
     lone = first.count == 1 and len(finding.nodes) == 1
     where = f"{these} in {listed([names.get(group, group) for group in first.groups], 2)}"
     sides = [
         Side((finding.nodes[0] if lone else where, these, these)),
-        Side((f"the other {counted(others, 'node')}", f"the other {others:,}", "the others")),
+        Side((f"the other {counted(others, member_noun(finding))}", f"the other {others:,}", "the others")),
     ]
     return Table(sides, [(fact, [fact.values[:1], fact.values[1:]]) for fact in facts])
 

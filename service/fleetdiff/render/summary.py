@@ -27,6 +27,20 @@ def scope(report: Report) -> str:
     return f"{names}: {' and '.join(compared)} in {counted(len(groups), 'group')}, {report.as_of:%Y-%m-%d %H:%M} UTC"
 
 
+def member_noun(finding: Finding) -> str:
+    return "launch template" if _all_are(finding, "asg:") else "node"
+
+
+def who(finding: Finding) -> str:
+    """`8 nodes` or `1 launch template`. What AWS would not tell is held by neither."""
+    is_nobody = not finding.node_count or _all_are(finding, "unread:")
+    return "" if is_nobody else counted(finding.node_count, member_noun(finding))
+
+
+def _all_are(finding: Finding, prefix: str) -> bool:
+    return bool(finding.nodes) and all(node_id.startswith(prefix) for node_id in finding.nodes)
+
+
 def tally(report: Report) -> str:
     """`2 critical, 1 info, 1 waived`."""
     counts = Counter("waived" if finding.waiver else finding.severity for finding in report.findings)

@@ -3,7 +3,7 @@
 from fleetdiff.compare.report import Fact, Finding, Report
 from fleetdiff.render.screen import Screen
 from fleetdiff.render.sides import short_names, table_of
-from fleetdiff.render.summary import SetAside, by_reason, conclusion, gaps, scope, waiver_note
+from fleetdiff.render.summary import SetAside, by_reason, conclusion, gaps, scope, waiver_note, who
 from fleetdiff.render.terminal_table import add_table, add_values
 from fleetdiff.render.text import counted, listed, one_line
 
@@ -106,7 +106,7 @@ class _Findings:
         severity = "WAIVED" if finding.waiver else finding.severity.upper()
         about = [finding.kind + (" (inferred)" if finding.inferred else "")]
         about += [finding.environment] if len(self._names) > 1 else []
-        about += [counted(finding.node_count, "node")] if finding.node_count else []
+        about += filter(None, [who(finding)])
         about += [f"since {finding.since:%Y-%m-%d %H:%M}"] if finding.since else []
         middle = one_line(f" {' · '.join(about)} ")
         rule = "─" * max(2, screen.width - len(severity) - len(middle) - len(finding.id) - 1)
