@@ -64,7 +64,7 @@ def test_the_obvious_fix_is_stopped():
 def test_another_zones_file_as_it_is_releases_the_unit_and_joins_the_wrong_cluster():
     result = propose("incident", B, A.user_data())
     assert [finding.kind for finding in alarms(result)] == ["masked", "drift"]
-    assert A.cluster in {fact.values[0].value for fact in result.findings[1].facts}
+    assert f"bootstrap.var.CLUSTER of {A.name}: {A.cluster}" in result.findings[1].title
 
 
 @pytest.mark.parametrize(
@@ -290,11 +290,12 @@ def test_launch_templates_alone_are_enough():
             "bootstrap": {"user_data": sections["bootstrap"]["user_data"]},
         }
 
-    def verdict(flags):
-        request = CheckRequest(environment="train", zone=C.name, user_data=C.user_data(kubelet_flags=flags))
-        return check_nodes(request, list(map(split, templates)), DEFAULT_CONFIG, NOW).verdict
-
-    assert [verdict(KUBELET_FLAGS), verdict(FEWER_PODS)] == ["pass", "fail"]
+    same, other = (
+        checked_nodes(list(map(split, templates)), zone=C.name, user_data=C.user_data(kubelet_flags=flags))
+        for flags in (KUBELET_FLAGS, FEWER_PODS)
+    )
+    assert (same.verdict, other.verdict) == ("pass", "fail")
+    assert "only drift is judged" in same.preflight.notes[0]
 
 
 @pytest.mark.parametrize("line", ["systemctl mask ecs", "yum remove -y amazon-ecs-init"])

@@ -136,6 +136,9 @@ class DriftJudge:
                 key,
             )
         )
+        clusters = {node.labels.get("cluster") for node in situation.everyone.values()} - {None}
+        if naming := [key for key in keys if key in self._own_to_each and self._changes[key].after in clusters]:
+            keys.insert(0, keys.pop(keys.index(min(naming, key=len))))  # joining the wrong cluster is the story
         seen = next((finding for finding in told if finding.id == self._is.get(keys[0], _SAME)[1]), None)
         nodes = situation.among(self._changes[keys[0]].node_ids)
         facts = [self._fact(key, nodes) for key in keys]

@@ -36,6 +36,8 @@ def preflight(
     targets = _merged(target.reporting, target.templates)
     image = images.find_image(request.image, evaluation) if request.image else None
     gap, notes = gap_in(target, report), list[str]()
+    if target.templates and not target.reporting:
+        notes.append("No collector reports here, so only drift is judged: a hazard that this releases is not seen.")
     proposals = []
     if parts is not None:
         if silent := [group for group, nodes in targets.items() if not any(map(has_user_data, nodes))]:
