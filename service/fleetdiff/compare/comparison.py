@@ -87,6 +87,9 @@ class Judged:
         elif sampled:
             for index, facts in self.sample.items():
                 counts[population.group_of[index]][facts.get(key, table.base[key] if table else None)] += 1
+        elif table is not None and key not in table.changes and key not in table.spellings:
+            for group, readers in table.readers.items():
+                counts[group][table.base[key]] = readers
         elif table is not None:
             for batch, value in table.column(key).items():
                 counts[batch.cohort.group][value] += len(batch.nodes)

@@ -84,7 +84,7 @@ class Judge:
         pools: dict[str, list[Batch]] = {}
         for batch in table.batches:
             pools.setdefault(batch.cohort.pool, []).append(batch)
-        if sum(len(batch.nodes) for batch in table.batches) > 1:
+        if table.readers.total() > 1:
             set_aside.update((key, "node_identity") for key in table.equal_keys() if NODE_MARK in key + table.base[key])
         churn = _churn(table)
         other = cache(lambda key: set(table.column(key).values()))
@@ -188,7 +188,7 @@ def _churn(table: SectionTable) -> set[str]:
             and len(holders := table.holders(key)) == 1 == len(holders[0].nodes)
         ):
             owners[key] = holders[0]
-    nodes = sum(len(batch.nodes) for batch in table.batches)
+    nodes = table.readers.total()
     by_family: dict[str, set[Batch]] = {}
     for key, batch in owners.items():
         by_family.setdefault(_family(key), set()).add(batch)

@@ -15,8 +15,10 @@ class SectionTable:
     def __init__(self, batches: list[Batch]) -> None:
         self.batches = batches
         self._by_digest: dict[str, list[Batch]] = {}
+        self.readers: Counter[str] = Counter()  # nodes, by group
         sizes: Counter[str] = Counter()
         for batch in batches:
+            self.readers[batch.cohort.group] += len(batch.nodes)
             self._by_digest.setdefault(batch.template.digest, []).append(batch)
             sizes[batch.template.digest] += len(batch.nodes)
         commonest = self._by_digest[max(sizes, key=sizes.__getitem__)][0].template
