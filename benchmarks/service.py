@@ -13,6 +13,7 @@ import sys
 import tempfile
 import threading
 import time
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -22,9 +23,8 @@ import psutil
 
 from benchmarks import service_baseline as baseline
 from benchmarks import service_fleet as fleet
-from benchmarks.service_load import Load, prepared
+from benchmarks.service_load import Load, packed, prepared
 from fleetdiff.fleet import tokens
-from fleetdiff_collector.delivery.delta import check_in
 from tests.support.postgres import OwnPostgres
 from tests.support.service import LiveService
 
@@ -45,18 +45,27 @@ def main(argv=None):
     parser.add_argument("--only", choices=PARTS, action="append", help="may repeat")
     options = parser.parse_args(argv)
     parts = options.only or PARTS
-    rows = []
+    rows, failed = [], []
     with OwnPostgres(POSTGRES) as postgres:
         bench = Bench(postgres)
-        if "report" in parts:
-            rows += bench.reports(options.nodes, options.large)
-        if "checkins" in parts:
-            rows += bench.checkins(options.senders, options.connections, options.workers)
-        if "storage" in parts:
-            rows += bench.storage(options.day_nodes)
+        measuring = {
+            "report": bench.reports(options.nodes, options.large),
+            "checkins": bench.checkins(options.senders, options.connections, options.workers),
+            "storage": bench.storage(options.day_nodes),
+        }
+        for part in sorted(set(parts), key=PARTS.index):
+            try:
+                for row in measuring[part]:
+                    say(" | ".join(row))
+                    rows.append(row)
+            except Exception:  # The other parts' figures are still worth having.
+                traceback.print_exc()
+                failed.append(part)
     print("| Measure | fleetdiff | Baseline | Ratio | Target |\n|---|---|---|---|---|")
     for row in rows:
         print("| " + " | ".join([*row, *[""] * (5 - len(row))]) + " |")
+    if failed:
+        sys.exit(f"these parts failed: {', '.join(failed)}")
 
 
 def say(doing):
@@ -125,7 +134,6 @@ class Bench:
 
     def reports(self, nodes, large):
         first, usual, memory = self._report(range(nodes))
-        larger = self._report(range(nodes, large)) if large > nodes else None
         say(f"baseline: loading and reporting on {nodes:,} nodes")
         fleet.fill(baseline.load, self.baseline_url, range(nodes), self.now, self.loaded_at)
         with baseline.serving(self.baseline_url) as (url, _):
@@ -138,7 +146,8 @@ class Bench:
         yield f"Fresh report, {nodes:,} nodes", *against(usual), target("50", theirs / usual >= 50)
         yield "The same, as a new process's first request", *against(first)
         yield "Peak memory of the service", f"{memory:.0f} MB", "", "", target("500 MB", memory <= 500)
-        if larger:
+        if large > nodes:
+            larger = self._report(range(nodes, large))
             growth, allowed = larger[1] / usual, 1.2 * large / nodes
             goal = target(f"{allowed:g}", growth <= allowed)
             yield f"Fresh report, {large:,} nodes", f"{larger[1]:.2f} s", "", f"{growth:.1f} times as long", goal
@@ -148,37 +157,34 @@ class Bench:
 
     def checkins(self, senders, connections, workers):
         say(f"check-ins from {senders:,} nodes")
-        nodes = fleet.simulated(range(senders), self.now)
         times = [self.loaded_at + (step + 1) * fleet.INTERVAL for step in range(ROUNDS + 1)]
+        ids, wholes, deltas = fleet.messages(range(senders), self.now, times)
         with fleet.opened(self.url) as context:
-            own = [tokens.enroll(context, node.id, actor="benchmark").token for node in nodes]
+            own = [tokens.enroll(context, node_id, actor="benchmark").token for node_id in ids]
 
-        def whole(at):
-            return [
-                prepared("/api/v1/snapshots", node.snapshot(at), token) for node, token in zip(nodes, own, strict=True)
-            ]
+        def requests_to(route, bodies):
+            return [prepared(f"/api/v1/{route}", *each) for each in zip(bodies, own, strict=True)]
 
+        fleet.execute(self.url, "CHECKPOINT")
         with self._service(workers) as service:
             first, warm_up, ours = (
                 Load(service.url, connections, [service.process.pid, self.postgres.process.pid]) for _ in range(3)
             )
-            replies = first.send(whole(times[0]))
-            for at in times[1:]:
-                deltas = (
-                    check_in(reply["receipt"], node.snapshot(at - fleet.INTERVAL), node.snapshot(at))
-                    for node, reply in zip(nodes, replies, strict=True)
-                )
-                requests = [prepared("/api/v1/checkins", *each) for each in zip(deltas, own, strict=True)]
-                if at == times[1]:  # In a steady state, each process has met each token.
-                    replies, *_ = [warm_up.send(requests) for _ in range(2 * workers)]
+            replies = first.send(requests_to("snapshots", wholes[0]))
+            for step, changes in enumerate(deltas):
+                based = (change | {"base": reply["receipt"]} for change, reply in zip(changes, replies, strict=True))
+                requests = requests_to("checkins", map(packed, based))
+                if step == 0:  # In a steady state, each process has met each token.
+                    replies, *_ = [warm_up.send(requests) for _ in range(4 * workers)]
                 else:
                     replies = ours.send(requests)
                 assert {reply["status"] for reply in replies} == {"stored"}
+        fleet.execute(self.url, "CHECKPOINT")
         with baseline.serving(self.baseline_url, workers) as (url, process):
             warm_up, theirs = (Load(url, connections, [process.pid, self.postgres.process.pid]) for _ in range(2))
-            warm_up.send(whole(times[1]))
-            for at in times[2:]:
-                theirs.send(whole(at))
+            warm_up.send(requests_to("snapshots", wholes[1]))
+            for bodies in wholes[2:]:
+                theirs.send(requests_to("snapshots", bodies))
 
         ratio, cpu = ours.per_second / theirs.per_second, [each.cpu_milliseconds_each for each in (ours, theirs)]
         rates = [f"{each.per_second:,.0f}" for each in (ours, theirs)]
@@ -193,7 +199,7 @@ class Bench:
         say(f"a day of check-ins from {nodes:,} nodes")
         urls = self._databases()
         empty = [fleet.table_sizes(url) for url in urls]
-        fleet.store_a_day(*urls, fleet.simulated(range(nodes), self.now), self.now, rounds=288)
+        fleet.store_a_day(*urls, range(nodes), self.now, rounds=288)
         ours, theirs = (
             {table: size - before[table] for table, size in fleet.table_sizes(url).items()}
             for url, before in zip(urls, empty, strict=True)

@@ -1,15 +1,18 @@
 """Fills fleetdiff's database and the baseline's with the same simulated nodes."""
 
+import gc
 import os
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import partial
+from itertools import pairwise
 
 import orjson
 import psycopg
 
 from benchmarks import service_baseline as baseline
+from benchmarks.service_load import packed
 from fleetdiff.context import Context
 from fleetdiff.demo.fleet import SimulatedFleet
 from fleetdiff.fleet import ingest
@@ -19,7 +22,7 @@ from fleetdiff_collector.delivery.delta import check_in
 
 ZONES = 3
 INTERVAL = timedelta(minutes=5)
-_CHUNK = 1000
+_CHUNK = 500
 
 
 def simulated(indexes, now):
@@ -45,11 +48,31 @@ def _load_chunk(load, url, now, at, indexes):
     load(url, (node.snapshot(at) for node in simulated(indexes, now)))
 
 
+def _on_every_core(work, indexes):
+    chunks = [indexes[start : start + _CHUNK] for start in range(0, len(indexes), _CHUNK)]
+    # Looking for cycles among so many objects would take a good part of the time, and snapshots have none.
+    with ProcessPoolExecutor(min(os.cpu_count() or 1, 8), initializer=gc.set_threshold, initargs=[100_000]) as pool:
+        return list(pool.map(work, chunks))
+
+
+def _messages_of_chunk(now, times, indexes):
+    messages = []
+    for node in simulated(indexes, now):
+        snapshots = [node.snapshot(at) for at in times]
+        messages.append((node.id, list(map(packed, snapshots)), [check_in("", *two) for two in pairwise(snapshots)]))
+    return messages
+
+
+def messages(indexes, now, times):
+    """The nodes' ids; their gzipped snapshots at each time; and their check-ins, without a base, at each later time."""
+    chunks = _on_every_core(partial(_messages_of_chunk, now, times), indexes)
+    ids, wholes, checkins = zip(*(node for chunk in chunks for node in chunk), strict=True)
+    return ids, list(zip(*wholes, strict=True)), list(zip(*checkins, strict=True))
+
+
 def fill(load, url, indexes, now, at):
     """A snapshot of each node of the fleet of `now`, taken `at`."""
-    chunks = [indexes[start : start + _CHUNK] for start in range(0, len(indexes), _CHUNK)]
-    with ProcessPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        list(pool.map(partial(_load_chunk, load, url, now, at), chunks))
+    _on_every_core(partial(_load_chunk, load, url, now, at), indexes)
     execute(url, "VACUUM ANALYZE")
     execute(url, "CHECKPOINT")
 
@@ -65,14 +88,26 @@ def table_sizes(url):
     return dict(execute(url, "SELECT relname, pg_total_relation_size(relid) FROM pg_stat_user_tables"))
 
 
-def store_a_day(url, baseline_url, nodes, now, rounds):
-    """Each node's whole snapshot, then a check-in every five minutes."""
+def store_a_day(url, baseline_url, indexes, now, rounds):
+    """Both sides at once."""
+    times = [now - (rounds - step) * INTERVAL for step in range(rounds)]
+    with ProcessPoolExecutor(1) as pool:
+        theirs = pool.submit(_baseline_day, baseline_url, indexes, now, times)
+        _fleetdiff_day(url, simulated(indexes, now), times)
+        theirs.result()
+
+
+def _baseline_day(url, indexes, now, times):
+    nodes = simulated(indexes, now)
+    baseline.load(url, (node.snapshot(at) for at in times for node in nodes))
+
+
+def _fleetdiff_day(url, nodes, times):
+    """Each node's whole snapshot, then a check-in at each later time."""
     before, receipts = [], []
     with opened(url) as context:
-        for step in range(rounds):
-            at = now - (rounds - step) * INTERVAL
+        for step, at in enumerate(times):
             snapshots = [node.snapshot(at) for node in nodes]
-            baseline.load(baseline_url, snapshots)
             if before:
                 deltas = [
                     orjson.loads(orjson.dumps(check_in(*each)))

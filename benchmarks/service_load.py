@@ -4,6 +4,7 @@ import asyncio
 import gzip
 import time
 from dataclasses import dataclass, field
+from functools import partial
 from urllib.parse import urlsplit
 
 import orjson
@@ -11,8 +12,11 @@ import psutil
 import uvloop
 
 
-def prepared(path, document, token=""):
-    body = gzip.compress(orjson.dumps(document), compresslevel=6)
+def packed(document):
+    return gzip.compress(orjson.dumps(document), compresslevel=6)
+
+
+def prepared(path, body, token):
     head = (
         f"POST {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\n"
         f"Content-Type: application/json\r\nContent-Encoding: gzip\r\nContent-Length: {len(body)}\r\n"
@@ -59,18 +63,35 @@ class Load:
         return [orjson.loads(reply) for reply in replies]
 
     async def _connection(self, queue, replies):
-        address = urlsplit(self.url)
+        address, loop = urlsplit(self.url), asyncio.get_running_loop()
+        host, port = address.hostname, address.port
         for index, (head, body) in queue:
             started = time.perf_counter()
-            # A node that speaks every few minutes has no connection left open.
-            reader, writer = await asyncio.open_connection(address.hostname, address.port)
             now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()).encode()
-            writer.write(b"%sFleetdiff-Sent-At: %s\r\nConnection: close\r\n\r\n%s" % (head, now, body))
-            status, _, replies[index] = (await reader.read()).partition(b"\r\n\r\n")
-            writer.close()
+            request = b"%sFleetdiff-Sent-At: %s\r\nConnection: close\r\n\r\n%s" % (head, now, body)
+            # A node that speaks every few minutes has no connection left open.
+            _, exchange = await loop.create_connection(partial(_Exchange, request, loop.create_future()), host, port)
+            status, _, replies[index] = (await exchange.reply).partition(b"\r\n\r\n")
             self.waits.append(time.perf_counter() - started)
             if not status.startswith(b"HTTP/1.1 200"):
                 raise RuntimeError(f"{status[:30]} {replies[index]}")
+
+
+@dataclass
+class _Exchange(asyncio.Protocol):
+    request: bytes
+    reply: asyncio.Future
+    received: bytes = b""
+
+    def connection_made(self, transport):
+        transport.write(self.request)
+
+    def data_received(self, data):
+        self.received += data
+
+    def connection_lost(self, error):
+        if not self.reply.done():
+            self.reply.set_result(self.received)
 
 
 def cpu_seconds(process_ids):

@@ -27,8 +27,9 @@ def upgrade() -> None:
     if op.get_bind().dialect.name == "postgresql":
         # Every check-in rewrites these rows. With room in the page, the old version is reclaimed without a vacuum.
         op.execute("ALTER TABLE nodes SET (fillfactor = 70)")
-        op.execute("ALTER TABLE node_residues SET (fillfactor = 50, toast_tuple_target = 4000)")
-        op.execute("ALTER TABLE node_residues ALTER residue SET STORAGE EXTERNAL")  # compressed already
+        op.execute("ALTER TABLE node_residues SET (fillfactor = 50)")
+        # Both are compressed already. The settled layer lies outside the row, where an update leaves it alone.
+        op.execute("ALTER TABLE node_residues ALTER recent SET STORAGE MAIN, ALTER settled SET STORAGE EXTERNAL")
         op.execute("ALTER TABLE templates ALTER body SET STORAGE EXTERNAL")
         op.execute("ALTER TABLE measure_samples SET (autovacuum_vacuum_scale_factor = 0.05)")
 
@@ -92,7 +93,8 @@ def _create_nodes() -> None:
         "node_residues",
         sa.Column("node", SERIAL, nullable=False, autoincrement=False),
         sa.Column("ledger", sa.Text, nullable=False),
-        sa.Column("residue", sa.LargeBinary, nullable=False),
+        sa.Column("recent", sa.LargeBinary, nullable=False),
+        sa.Column("settled", sa.LargeBinary, nullable=False),
         sa.PrimaryKeyConstraint("node", name="pk_node_residues"),
         _points_at("node_residues", "node", "nodes.key", "CASCADE"),
     )

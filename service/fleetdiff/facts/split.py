@@ -5,11 +5,11 @@ from functools import lru_cache
 from typing import Any
 
 import orjson
-import zstandard
 
 from fleetdiff.facts.identity import OPEN, Marker, expander, own_names
 from fleetdiff.facts.measures import measures_of, notes_of
 from fleetdiff.facts.node import Node, Template
+from fleetdiff.facts.residue import Residue
 from fleetdiff.facts.sections import Entries, overlaid, split_entries
 from fleetdiff.snapshot import MAX_SNAPSHOT_BYTES, Snapshot, SnapshotTooLarge, parse_time, validate
 
@@ -29,7 +29,7 @@ def split(snapshot: Snapshot) -> Node:
         templates[section], own = _split_section(section, raw, marker)
         if own:
             moving[section] = own
-    return _completed(node, snapshot, templates, moving)
+    return _completed(node, templates, Residue(_without_sections(snapshot), moving))
 
 
 def join(node: Node) -> Snapshot:
@@ -52,32 +52,31 @@ def patch(
     if own_names(new) != own_names(node):
         return split(validate({**envelope, "sections": _patched(join(node)["sections"], sections, removed)}))
     marker = Marker(new)
-    templates, moving = dict(node.templates), unpack_residue(node.residue)["sections"]
+    templates, residue = dict(node.templates), Residue.load(node.residue)
+    residue.envelope = _without_sections(envelope)
     for section in sections.keys() | removed.keys():
-        entries, gone = sections.get(section, {}), removed.get(section, ())
-        before, own = templates.pop(section, None), moving.pop(section, {})
-        if gone is None and section not in sections:
-            continue
-        if before is None or gone is None or not isinstance(entries, dict) or before.body[:1] != b"{":
-            if section not in sections:
-                templates.update({section: before} if before else {})
-                continue
-            templates[section], own = _split_section(section, entries, marker)
-        else:
-            templates[section] = _patch_section(before, own, entries, gone, marker)
-        if own:
-            moving[section] = own
+        entries, gone, before = sections.get(section, {}), removed.get(section, ()), templates.get(section)
+        if before is not None and gone is not None and isinstance(entries, dict) and before.body[:1] == b"{":
+            templates[section], own = _patch_section(before, entries, gone, marker)
+            residue.replace(section, (*gone, *entries), own)
+        elif section in sections:
+            templates[section], residue.whole()[section] = _split_section(section, entries, marker)
+        elif gone is None:
+            templates.pop(section, None)
+            residue.whole().pop(section, None)
     if len(templates) > len(node.templates):
         validate({**envelope, "sections": {name: {} for name in templates}})  # the limit on sections
-    return _completed(new, envelope, templates, moving)
+    return _completed(new, templates, residue)
 
 
 def unpack_residue(residue: bytes | None) -> Snapshot:
     """The snapshot's envelope, with only what moves under `sections`."""
-    if residue is None:
-        raise ValueError("this node's residue was not loaded")
-    unpacked: Snapshot = orjson.loads(zstandard.decompress(residue))
-    return unpacked
+    loaded = Residue.load(residue)
+    return {**loaded.envelope, "sections": loaded.whole()}
+
+
+def _without_sections(snapshot: Snapshot) -> Snapshot:
+    return {name: value for name, value in snapshot.items() if name != "sections"}
 
 
 def _node_of(snapshot: Snapshot) -> Node:
@@ -100,16 +99,14 @@ def _node_of(snapshot: Snapshot) -> Node:
     )
 
 
-def _completed(node: Node, snapshot: Snapshot, templates: dict[str, Template], moving: dict[str, Entries]) -> Node:
-    residue = orjson.dumps({**snapshot, "sections": moving})
+def _completed(node: Node, templates: dict[str, Template], residue: Residue) -> Node:
     # Check-ins could otherwise grow a node without end, a little at a time.
-    if len(residue) + sum(len(template.body) for template in templates.values()) > 2 * MAX_SNAPSHOT_BYTES:
+    node.residue = residue.pack(room=2 * MAX_SNAPSHOT_BYTES - sum(len(each.body) for each in templates.values()))
+    if node.residue is None:
         raise SnapshotTooLarge(f"larger than {MAX_SNAPSHOT_BYTES:,} bytes, the limit for one snapshot")
     node.templates = templates
-    node.measures = measures_of(moving, node.collected_at)
-    node.notes = notes_of(moving)
-    # Copied, because the compressor's result keeps the size of its working buffer.
-    node.residue = bytes(memoryview(zstandard.compress(residue, 1)))
+    node.measures = measures_of(residue.recent, node.collected_at)
+    node.notes = notes_of(residue.recent)
     return node
 
 
@@ -150,23 +147,22 @@ def _entries_of(template: Template) -> Entries:
     return entries
 
 
-def _patch_section(before: Template, own: Entries, entries: Entries, gone: Sequence[str], marker: Marker) -> Template:
-    """Changes `own` in place. Most check-ins change only the residue, and then the template is kept."""
-    for name in (*gone, *entries):
-        own.pop(name, None)
-    shared, moving = split_entries(before.section, entries)
-    moving = dict(moving)
-    shared = _marked(before.section, shared, moving, marker)
-    own.update(moving)
+def _patch_section(before: Template, entries: Entries, gone: Sequence[str], marker: Marker) -> tuple[Template, Entries]:
+    """Also gives what the residue holds of `entries`. Most check-ins change only that, and keep the template."""
+    shared, own = split_entries(before.section, entries)
+    own = dict(own)
+    if shared:
+        shared = _marked(before.section, shared, own, marker)
     old = _entries_of(before)
-    dropped = frozenset(name for name in map(marker.marked, (*gone, *entries)) if name in old and name not in shared)
+    names = marker.marked([*gone, *entries]) if old else ()
+    dropped = frozenset(name for name in names if name in old and name not in shared)
     # Compared by their JSON, since Python takes 1, 1.0 and true to be equal.
     new = orjson.dumps(shared, option=orjson.OPT_SORT_KEYS)
     if not dropped and new == orjson.dumps(
         {name: old[name] for name in shared if name in old}, option=orjson.OPT_SORT_KEYS
     ):
-        return before
-    return (_changed_often if len(new) <= _SMALL_CHANGE_BYTES else _changed)(before, dropped, new)
+        return before, own
+    return (_changed_often if len(new) <= _SMALL_CHANGE_BYTES else _changed)(before, dropped, new), own
 
 
 def _changed(before: Template, dropped: frozenset[str], new: bytes) -> Template:

@@ -7,6 +7,7 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.types import Receive, Scope, Send
 
 import fleetdiff_web.app
 from fleetdiff import __version__
@@ -14,11 +15,20 @@ from fleetdiff.api.auth import Authenticator
 from fleetdiff.api.errors import reply_to
 from fleetdiff.api.routes import routers
 from fleetdiff.context import Context
-from fleetdiff.server import jobs, openapi
+from fleetdiff.server import direct, jobs, openapi
 from fleetdiff.server.guard import Guard
 
 
 class _Application(FastAPI):
+    direct_way: Guard
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if direct.takes(scope):
+            scope["app"] = self
+            await self.direct_way(scope, receive, send)
+        else:
+            await super().__call__(scope, receive, send)
+
     def openapi(self) -> dict[str, Any]:
         return openapi.document(self)
 
@@ -47,6 +57,7 @@ def create_app(context: Context) -> FastAPI:
         app.include_router(router)
     fleetdiff_web.app.install(app)
     app.add_middleware(Guard, settings=context.settings, auth=app.state.auth)
+    app.direct_way = Guard(direct.answer, context.settings, app.state.auth)
     return app
 
 

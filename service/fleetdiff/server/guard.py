@@ -6,6 +6,7 @@ It is plain ASGI because it stands in the way of every check-in.
 import logging
 import secrets
 import time
+from functools import cache
 from urllib.parse import urlsplit
 
 from prometheus_client import Counter
@@ -114,10 +115,15 @@ def _refuse_foreign_host(scope: Scope) -> None:
         raise Forbidden("the demo answers only at localhost, 127.0.0.1 or [::1]")
 
 
+@cache
+def _counters(route: str, status: int) -> tuple[Counter, Counter]:
+    return REQUESTS.labels(route, status), SECONDS.labels(route)
+
+
 def _record(scope: Scope, status: int, seconds: float) -> None:
-    route = getattr(scope.get("route"), "path", None) or "other"
-    REQUESTS.labels(route, status).inc()
-    SECONDS.labels(route).inc(seconds)
+    requests, spent = _counters(getattr(scope.get("route"), "path", None) or "other", status)
+    requests.inc()
+    spent.inc(seconds)
     routine = status < 400 and (scope["path"] in _ROUTINE_PATHS or scope["path"].startswith("/static/"))
     level = logging.DEBUG if routine else logging.INFO
     if log.isEnabledFor(level):

@@ -1,5 +1,6 @@
 """Lets concurrent check-ins share one transaction, whose cost is mostly the same for one as for a hundred."""
 
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from queue import Full, Queue
 
@@ -10,10 +11,12 @@ from fleetdiff.store.submission import Receipt, Submission
 
 _LARGEST_BATCH = 200
 _MOST_WAITING = 2000
+_LULL_SECONDS = 0.003
+_LONGEST_WAIT_SECONDS = 0.03
 
 
 class GroupCommit:
-    """Nothing waits for company: a batch is whatever arrived while the one before it was being written."""
+    """A batch is whatever has arrived by the next lull."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -36,7 +39,14 @@ class GroupCommit:
     def _write_all(self) -> None:
         self._is_called = False  # Before looking, so that whatever arrives too late for this pass calls another.
         while not self._waiting.empty():
+            self._wait_for_a_lull()
             self._write_batch()
+
+    def _wait_for_a_lull(self) -> None:
+        deadline, seen = time.monotonic() + _LONGEST_WAIT_SECONDS, 0
+        while seen < (waiting := self._waiting.qsize()) < _LARGEST_BATCH and time.monotonic() < deadline:
+            seen = waiting
+            time.sleep(_LULL_SECONDS)
 
     def _write_batch(self) -> None:
         taken = [self._waiting.get_nowait() for _ in range(min(self._waiting.qsize(), _LARGEST_BATCH))]

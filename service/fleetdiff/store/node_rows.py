@@ -63,7 +63,7 @@ def build_node(
     readings: str | bytes,
     collected_at: datetime,
     seen_at: datetime,
-    residue: bytes | None = None,
+    *residue_layers: bytes,
 ) -> Node:
     booted_at, boot_id, launched_at, hostname, addresses, subject, collector, redaction, unread = orjson.loads(details)
     measures, notes = orjson.loads(readings)
@@ -85,5 +85,5 @@ def build_node(
         collector=collector,
         redaction=redaction,
         received_at=seen_at,
-        residue=residue,
+        residue=b"".join(residue_layers) or None,
     )

@@ -22,7 +22,7 @@ from fleetdiff.store.templates import read_template_sets, set_digest
 
 _PAGE = 500
 _NODES = select(*nodes.c["id", "source", "label_set", "template_set", "details", "readings", "collected_at", "seen_at"])
-_WHOLE_NODES = _NODES.add_columns(node_residues.c.residue).join(node_residues)
+_WHOLE_NODES = _NODES.add_columns(node_residues.c.recent, node_residues.c.settled).join(node_residues)
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from psycopg.errors import DeadlockDetected
 from sqlalchemy import Connection, RowMapping, exc, select
 
 from fleetdiff.facts.node import Node
+from fleetdiff.facts.residue import layers_of
 from fleetdiff.facts.split import TEMPLATE_VERSION, unpack_residue
 from fleetdiff.store import bulk
 from fleetdiff.store.base import among
@@ -27,7 +28,7 @@ from fleetdiff.store.tables.nodes import measure_samples, node_residues, node_st
 from fleetdiff.store.templates import TemplateSet, read_template_sets, save_template_sets, set_digest
 
 _ATTEMPTS = 6
-_STORED = select(nodes, node_residues.c.ledger, node_residues.c.residue).join(node_residues).order_by(nodes.c.key)
+_STORED = select(nodes, *node_residues.c["ledger", "recent", "settled"]).join(node_residues).order_by(nodes.c.key)
 
 
 def record(db: Database, submissions: Sequence[Submission]) -> list[Outcome]:
@@ -83,6 +84,7 @@ class _Round:
         self._new_nodes: list[tuple[dict[str, Any], Node, Ledger]] = []
         self._node_rows: list[dict[str, Any]] = []
         self._residue_rows: list[dict[str, Any]] = []
+        self._settled_rows: list[dict[str, Any]] = []
         self._sample_rows: list[dict[str, Any]] = []
         self._ended_states: list[dict[str, Any]] = []
         self._state_rows: list[dict[str, Any]] = []
@@ -133,7 +135,8 @@ class _Round:
             stored["readings"],
             stored["collected_at"],
             stored["seen_at"],
-            stored["residue"],
+            stored["recent"],
+            stored["settled"],
         )
         return delta.apply(base)
 
@@ -156,7 +159,10 @@ class _Round:
             self._ended_states.append({"node": key, "until": previous_at})
             self._state_rows.append(state_row(key, columns, at, None))
         self._node_rows.append({"key": key, "revision": stored["revision"] + 1} | columns)
-        self._residue_rows.append({"node": key, "ledger": ledger.dump(), "residue": node.residue})
+        recent, settled = layers_of(node.residue)
+        self._residue_rows.append({"node": key, "ledger": ledger.dump(), "recent": recent})
+        if settled != stored["settled"]:
+            self._settled_rows.append({"node": key, "settled": settled})
         self._add_sample(key, columns, at, None if rebooted else previous_at)
 
     def _add_sample(self, key: int, columns: dict[str, Any], at: datetime, previous_at: datetime | None) -> None:
@@ -179,6 +185,7 @@ class _Round:
             self._insert_nodes()
         bulk.update_rows(connection, nodes, self._node_rows, by="key")
         bulk.update_rows(connection, node_residues, self._residue_rows, by="node")
+        bulk.update_rows(connection, node_residues, self._settled_rows, by="node")
         bulk.replace_rows(connection, measure_samples, self._sample_rows, kept=["tier"])
         bulk.update_rows(connection, node_states, self._ended_states, by="node", only="node_states.until IS NULL")
         save_states(connection, self._state_rows)
@@ -190,7 +197,8 @@ class _Round:
         residues = []
         for columns, node, ledger in self._new_nodes:
             key = keys[node.id, node.source]
-            residues.append({"node": key, "ledger": ledger.dump(), "residue": node.residue})
+            recent, settled = layers_of(node.residue)
+            residues.append({"node": key, "ledger": ledger.dump(), "recent": recent, "settled": settled})
             self._state_rows.append(state_row(key, columns, ledger.recorded_at, None))
             self._add_sample(key, columns, ledger.recorded_at, None)
         self._connection.execute(node_residues.insert(), residues)
@@ -214,4 +222,5 @@ def _same_snapshot(stored: RowMapping, node: Node, columns: dict[str, Any]) -> b
     compared = ("collected_at", "label_set", "template_set", "details", "readings")
     if any(stored[name] != columns[name] for name in compared):
         return False
-    return unpack_residue(stored["residue"]) == unpack_residue(node.residue)  # Their keys may be in another order.
+    # Their keys may be in another order, or in another layer.
+    return unpack_residue(stored["recent"] + stored["settled"]) == unpack_residue(node.residue)

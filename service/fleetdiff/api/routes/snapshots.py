@@ -83,7 +83,7 @@ def announce_shutdown(context: Ctx, caller: Ingester, notice: ShutdownNotice, re
 
 
 async def _take(read: Callable[[Any, datetime, datetime | None], Submission], request: Request) -> Response:
-    # Without FastAPI's dependencies, which would be a fifth of a check-in's cost. The guard has checked the token.
+    # The guard has checked the token. server.direct calls these routes, so they can have no dependencies.
     context: Context = request.app.state.context
     caller: Principal = request.scope["principal"]
     caller.require("ingest")

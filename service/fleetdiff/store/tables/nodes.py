@@ -68,7 +68,8 @@ node_residues = Table(
     metadata,
     Column("node", Serial, ForeignKey("nodes.key", ondelete="CASCADE"), primary_key=True, autoincrement=False),
     Column("ledger", Text, nullable=False),  # JSON: store.dating.Ledger
-    Column("residue", LargeBinary, nullable=False),
+    Column("recent", LargeBinary, nullable=False),  # the two layers of facts.residue
+    Column("settled", LargeBinary, nullable=False),
 )
 
 # A span in which a node reported without a break and nothing but its measures changed.
