@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -20,6 +22,15 @@ def describe(error: BaseException) -> str:
         reason = (error.strerror or str(error)).lower()
         return f"{error.filename}: {reason}" if error.filename else reason
     return f"{type(error).__name__}: {error}"
+
+
+@contextmanager
+def noting(problems: list[str]) -> Iterator[None]:
+    """What cannot be read is noted, and the probe goes on to the next thing."""
+    try:
+        yield
+    except OSError as error:
+        problems.append(describe(error))
 
 
 def raise_if_any(problems: list[str], partial: Any) -> None:

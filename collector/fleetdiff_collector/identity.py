@@ -31,7 +31,9 @@ def node_id(host: Host, instance: Mapping[str, Any]) -> str:
         host.value("/sys/class/dmi/id/product_uuid").lower(),
         _hardware_address(host) or hostname(host),
     )
-    return "node-" + hashlib.sha256(" ".join(marks).encode()).hexdigest()[:20]
+    # Recorded trees that say nothing of who they are would otherwise all be one node.
+    seed = " ".join(marks) if any(marks) else host.root
+    return "node-" + hashlib.sha256(seed.encode(errors="replace")).hexdigest()[:20]
 
 
 def hostname(host: Host) -> str:

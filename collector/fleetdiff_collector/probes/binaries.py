@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from ..errors import Unreadable, describe, raise_if_any
+from ..errors import Unreadable, noting, raise_if_any
 from ..host import ABSENT, Host
 from ..survey import Survey
 
@@ -24,19 +24,18 @@ OTHERS = ("/etc/eks/bootstrap.sh", "/etc/eks/image-credential-provider/ecr-*", "
 def read(host: Host, survey: Survey) -> dict[str, dict[str, Any]]:
     known = dict(survey.state.get("binaries", survey.node_id) or {})
     used: dict[str, str] = {}
-    found, problems = {}, []
+    found = {}
+    problems: list[str] = []
     watched = [f"{directory}/{program}" for directory in DIRECTORIES for program in PROGRAMS]
     try:
         for pattern in (*watched, *OTHERS, *survey.settings.binaries):
-            try:
-                for path, status in _regular_files(host, pattern):
-                    version = f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+            for path, status in _regular_files(host, pattern, problems):
+                version = f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+                with noting(problems):
                     used[version] = known[version] = known.get(version) or host.sha256(path)
                     found[path] = {"sha256": used[version], "size": status.st_size}
-                    if len(found) > MAX_BINARIES:
-                        raise Unreadable(f"{pattern}: more than {MAX_BINARIES} binaries in all")
-            except OSError as error:
-                problems.append(describe(error))
+                if len(found) > MAX_BINARIES:
+                    raise Unreadable(f"{pattern}: more than {MAX_BINARIES} binaries in all")
         known = used
     finally:
         # Also after a time-out, so that a slow disk gets further each time.
@@ -45,9 +44,10 @@ def read(host: Host, survey: Survey) -> dict[str, dict[str, Any]]:
     return found
 
 
-def _regular_files(host: Host, pattern: str) -> Iterator[tuple[str, os.stat_result]]:
-    for path in host.glob(pattern):
-        with suppress(*ABSENT):
-            status = host.stat(path)
-            if stat.S_ISREG(status.st_mode):
-                yield path, status
+def _regular_files(host: Host, pattern: str, problems: list[str]) -> Iterator[tuple[str, os.stat_result]]:
+    with noting(problems):
+        for path in host.glob(pattern):
+            with noting(problems), suppress(*ABSENT):
+                status = host.stat(path)
+                if stat.S_ISREG(status.st_mode):
+                    yield path, status

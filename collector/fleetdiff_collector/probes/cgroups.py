@@ -15,12 +15,12 @@ from ..host import ABSENT, Host
 from ..survey import Survey
 
 MOUNT = "/sys/fs/cgroup"
-_NOT_THE_ROOT = f"{MOUNT} shows only a container's own cgroups; mount the host's"
+_NOT_THE_ROOT = "so these are only a container's own cgroups; mount the host's"
 
 
 def read(host: Host, survey: Survey) -> dict[str, Any]:
     # A hybrid layout has both, and counts as v1: its cgroup2 mount has no memory controller.
-    if host.exists(f"{MOUNT}/cgroup.controllers"):
+    if host.exists(f"{MOUNT}/cgroup.controllers") or host.exists(f"{MOUNT}/cgroup.stat"):
         return _v2(host)
     if host.exists(f"{MOUNT}/memory"):
         return _v1(host)
@@ -29,7 +29,7 @@ def read(host: Host, survey: Survey) -> dict[str, Any]:
 
 def _v1(host: Host) -> dict[str, Any]:
     if not host.exists(f"{MOUNT}/memory/release_agent"):  # Only the true root has it.
-        raise Unreadable(_NOT_THE_ROOT)
+        raise Unreadable(f"{MOUNT}/memory has no release_agent, {_NOT_THE_ROOT}")
     row = re.search(r"(?m)^memory\s+\d+\s+(\d+)", host.read("/proc/cgroups"))
     if row is None:
         raise Unreadable("/proc/cgroups has no memory row")
@@ -39,13 +39,16 @@ def _v1(host: Host) -> dict[str, Any]:
 
 
 def _v2(host: Host) -> dict[str, Any]:
-    if host.exists(f"{MOUNT}/cgroup.type") or host.exists(f"{MOUNT}/cgroup.events"):  # Only the true root lacks them.
-        raise Unreadable(_NOT_THE_ROOT)
+    for name in ("cgroup.type", "cgroup.events"):  # Only the true root lacks them.
+        if host.exists(f"{MOUNT}/{name}"):
+            raise Unreadable(f"{MOUNT} has {name}, {_NOT_THE_ROOT}")
     counts = {name: int(number) for name, number in re.findall(r"(\w+) (\d+)", host.read(f"{MOUNT}/cgroup.stat"))}
-    if "nr_dying_subsys_memory" in counts:
+    if counts.keys() >= {"nr_subsys_memory", "nr_dying_subsys_memory"}:
         live, dying = counts["nr_subsys_memory"], counts["nr_dying_subsys_memory"]
-    else:
+    elif counts.keys() >= {"nr_descendants", "nr_dying_descendants"}:
         live, dying = counts["nr_descendants"] + 1, counts["nr_dying_descendants"]
+    else:
+        raise Unreadable(f"{MOUNT}/cgroup.stat does not count dying cgroups")
     return {"version": "v2", "memory_live": live, "memory_dying": dying}
 
 

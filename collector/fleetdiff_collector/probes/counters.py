@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from ..errors import Unreadable
 from ..host import Host
 from ..processes import TICKS_PER_SECOND
 from ..survey import Survey
@@ -14,11 +15,13 @@ PROGRAMS = ("kubelet", "containerd", "dockerd")
 
 def read(host: Host, survey: Survey) -> dict[str, float]:
     counters: dict[str, float] = {**ena.read(host)}
-    kills = re.search(r"(?m)^oom_kill (\d+)", host.read("/proc/vmstat"))
+    kills = re.search(r"(?m)^oom_kill (\d+)", host.value("/proc/vmstat"))
     if kills:
         counters["oom_kills"] = int(kills[1])
     for program in PROGRAMS:
         process = survey.daemons(host).get(program)
         if process:
             counters[f"process.{program}.cpu_seconds"] = (process.user_ticks + process.kernel_ticks) / TICKS_PER_SECOND
+    if not counters and not host.exists("/proc/vmstat"):
+        raise Unreadable("no /proc/vmstat")
     return counters

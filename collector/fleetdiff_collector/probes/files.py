@@ -10,13 +10,14 @@ import stat
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ..errors import describe, raise_if_any
+from ..errors import noting, raise_if_any
 from ..host import ABSENT, Host
 from ..survey import Survey
 from ..userdata import decode_text
 
 MAX_FILES = 1000
 MAX_FILE_BYTES = 1 << 20  # Larger files are only hashed.
+MAX_HASHED_BYTES = 16 << 20  # Larger ones would use up the probe's time, at every snapshot.
 MAX_TOTAL_BYTES = 8 << 20
 KUBELET_FLAGS = "/proc/kubelet/cmdline"
 CONTAINERD_CONFIG = "/etc/containerd/config.toml"
@@ -39,27 +40,27 @@ WATCHED = (
 _CERTIFICATE = re.compile(r"\.(crt|cer)$")
 # A bare password has no shape that the redactor could know, so such files go by their name.
 _SECRET = re.compile(
-    r"(?i)/secrets?/|/\.ssh/|/(g?shadow-?|\.netrc|\.pgpass|\.?htpasswd|id_[a-z0-9]+)$|\.(key|pem|p12|pfx|jks|keytab)$"
-    r"|[/._-](secret|token|password|passphrase|pass|pw|credential|apikey|key)s?(\.txt)?$"
+    r"(?i)/secrets?/|/\.ssh/|/(g?shadow-?|\.netrc|\.pgpass|\.?htpasswd|sasl_passwd|\.?passwd-s3fs|id_[a-z0-9]+)$"
+    r"|\.(key|pem|p12|pfx|jks|keytab)$|[/._-](secret|token|password|passphrase|pass|pw|credential|apikey|key)s?(\.txt)?$"
 )
 
 
 def read(host: Host, survey: Survey) -> dict[str, dict[str, str]]:
     flags = _command_line(host, survey, "kubelet")
     found = {KUBELET_FLAGS: {"text": shlex.join(flags)}} if flags else {}
-    problems = []
+    problems: list[str] = []
     total = 0
     for pattern in (*WATCHED, *_in_use(host, survey, flags), *survey.settings.files):
-        try:
+        with noting(problems):
             for path in host.glob(pattern):
-                entry = None if path in found else _entry(host, path)
+                entry = None
+                with noting(problems):
+                    entry = None if path in found else _entry(host, path)
                 if entry:
                     found[path] = entry
                     total += len(entry.get("text", ""))
                 if len(found) > MAX_FILES or total > MAX_TOTAL_BYTES:
                     raise_if_any([f"{pattern}: more than {MAX_FILES} files or {MAX_TOTAL_BYTES} bytes in all"], None)
-        except OSError as error:
-            problems.append(describe(error))
     found = dict(sorted(found.items()))
     raise_if_any(problems, found)
     return found
@@ -70,10 +71,12 @@ def _entry(host: Host, path: str) -> dict[str, str] | None:
         status = host.stat(path)
         if not stat.S_ISREG(status.st_mode):
             return None
+        entry = {"mode": f"{stat.S_IMODE(status.st_mode):04o}"}
+        if status.st_size > MAX_HASHED_BYTES:
+            return {"bytes": str(status.st_size), **entry}
         data = host.read_bytes(path, MAX_FILE_BYTES) if status.st_size <= MAX_FILE_BYTES else None
         digest = host.sha256(path) if data is None else hashlib.sha256(data).hexdigest()
         text = None if data is None else decode_text(data)
-        entry = {"mode": f"{stat.S_IMODE(status.st_mode):04o}"}
         if _CERTIFICATE.search(path):
             return {"sha256": digest, **entry}
         # Text that the redactor has not seen may hold a password, and so may a file that only its owner can read.

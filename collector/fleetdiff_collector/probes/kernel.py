@@ -6,6 +6,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from ..errors import noting, raise_if_any
 from ..host import ABSENT, Host
 from ..survey import Survey
 
@@ -25,12 +26,17 @@ def read(host: Host, survey: Survey) -> dict[str, Any]:
     with suppress(*ABSENT):  # A kernel may be built without modules.
         names = sorted(line.partition(" ")[0] for line in host.read("/proc/modules").splitlines())
     settings = {name: host.value(path) for name, path in SETTINGS.items()}
-    return {
-        "release": host.read("/proc/sys/kernel/osrelease").strip(),
-        "cmdline": host.read("/proc/cmdline").strip(),
-        "modules": {name: host.value(f"/sys/module/{name}/version") for name in names},
-        "settings": {name: _chosen(text) for name, text in settings.items() if text},
-    }
+    section: dict[str, Any] = {}
+    problems: list[str] = []
+    for name, path in (("release", "/proc/sys/kernel/osrelease"), ("cmdline", "/proc/cmdline")):
+        with noting(problems):
+            section[name] = host.read(path).strip()
+    if not section:
+        raise_if_any(problems, None)
+    section["modules"] = {name: host.value(f"/sys/module/{name}/version") for name in names}
+    section["settings"] = {name: _chosen(text) for name, text in settings.items() if text}
+    raise_if_any(problems, section)
+    return section
 
 
 def _chosen(text: str) -> str:

@@ -35,12 +35,15 @@ def read(host: Host, survey: Survey) -> dict[str, list[str]] | None:
         packages = {}
         for name, version in sorted(set(_dpkg(host) if dpkg else _rpm(host))):
             packages.setdefault(name, []).append(version)
+        if not packages:
+            # Otherwise every package would be compared as removed.
+            raise Unreadable(f"{databases[0]} lists no installed package; it may be damaged")
         survey.state.put("packages", scope, packages)
     return packages
 
 
 def _dpkg(host: Host) -> Iterator[tuple[str, str]]:
-    for stanza in host.read(DPKG_STATUS).split("\n\n"):
+    for stanza in host.read(DPKG_STATUS).replace("\r\n", "\n").split("\n\n"):
         fields = dict(_DPKG_FIELD.findall(stanza))
         # The third word is the state: "hold ok installed" is installed, "deinstall ok config-files" is not.
         if fields.get("Status", "").rpartition(" ")[2] in _INSTALLED and "Package" in fields:
@@ -49,8 +52,6 @@ def _dpkg(host: Host) -> Iterator[tuple[str, str]]:
 
 def _rpm(host: Host) -> Iterator[tuple[str, str]]:
     output = host.run("rpm", "-qa", "--qf", r"%{NAME} %{EPOCH}:%{VERSION}-%{RELEASE}\n", recorded_as="qa")
-    if not output.strip():
-        raise Unreadable("rpm listed no packages; its database may be damaged")
-    for line in output.splitlines():
+    for line in output.strip().splitlines():
         name, _, version = line.partition(" ")
         yield name, version.replace("(none):", "", 1)
