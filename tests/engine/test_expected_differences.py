@@ -237,3 +237,19 @@ def test_an_account_that_uses_anothers_role_is_the_finding():
         snapshot["labels"]["account"] = str(ord(letter(snapshot)) - 96) * 12
     with_setting(snapshots, "ROLE_ARN", lambda s: f"arn:aws:iam::{s['labels']['account'].replace('3', '1')}:role/node")
     assert only_alarm(snapshots).nodes == ids(zone(snapshots, "c"))
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd"), [("32768 60999", "32500 60999"), ("262144", "262000"), ("4194304", "4194000")]
+)
+def test_a_small_change_to_a_limit_that_someone_chose_is_a_finding(usual, odd):
+    snapshots = fleet(2)
+    put(snapshots, "sysctl", "vendor.limit", lambda s: odd if letter(s) == "b" else usual)
+    assert only_alarm(snapshots).nodes == ids(zone(snapshots, "b"))
+
+
+@pytest.mark.parametrize("unlucky", ["4184d61d", "20571934", "deadbeef"])
+def test_an_id_that_happens_to_look_like_something_else_is_still_an_id(unlucky):
+    snapshots = fleet(4)
+    with_setting(snapshots, "AGENT", lambda s: unlucky if s is snapshots[0] else f"a1{digest(s['node']['id'])[:6]}")
+    assert reason_set_aside(snapshots, KEY + "AGENT") == "own_value"

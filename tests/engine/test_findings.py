@@ -218,3 +218,11 @@ def test_a_unit_that_is_down_beside_a_failed_one_is_not_taken_for_its_cause():
     put(zone(snapshots, "c"), "units", "kubelet.service", "ActiveState", "inactive")
     finding = only_alarm(snapshots)
     assert finding.unit == "containerd.service" and "kubelet.service" in finding.title
+
+
+def test_two_flags_whose_values_were_swapped_are_both_named():
+    snapshots = fleet(2)
+    write_file(snapshots, "/etc/default/agent", 'ARGS="--api-qps=50 --api-burst=100"')
+    write_file(zone(snapshots, "b"), "/etc/default/agent", 'ARGS="--api-qps=100 --api-burst=50"')
+    title = only_alarm(snapshots).title
+    assert "api-qps" in title and "api-burst" in title

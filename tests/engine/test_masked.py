@@ -115,3 +115,9 @@ def test_an_unrelated_fault_in_the_masked_zone_is_not_hidden():
     snapshots = incident()
     put(zone(snapshots, "b"), "sysctl", "net.core.somaxconn", "128")
     assert "somaxconn" in alarms(snapshots)[1].title
+
+
+def test_a_fault_in_one_leaking_zone_is_laid_at_that_zone():
+    snapshots = incident()
+    put(zone(snapshots, "a"), "sysctl", "net.core.somaxconn", "128")
+    assert alarms(snapshots)[-1].nodes == ids(zone(snapshots, "a"))

@@ -29,6 +29,8 @@ _RULES: tuple[Rule, ...] = (
 )
 _SAYS_WHAT_IT_RUNS_ON = ("image.instance_type", "image.architecture")
 _NODES_TO_SHOW_CHURN = 8
+_NEARLY_ALL = 0.9
+_SOME = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,10 +161,20 @@ class Judge:
 
         def standing(value: str | None) -> tuple[int, ...]:
             nodes, leads = sides[value], groups_led[value]
-            boots = leads > 0 and 2 * len(nodes & self._failing) < len(nodes)
+            failing = len(nodes & self._failing) / len(nodes) if leads else 1.0
             healthy = leads > 0 and 2 * len(nodes & self._sick) < len(nodes)
             own = leads > 0 and (value or "").startswith(OWN)
-            return own, boots, leads, leads > 0 and OPEN in (value or ""), healthy, counts[value], -min(nodes)
+            rightly_named = leads > 0 and OPEN in (value or "")
+            return (
+                own,
+                failing < _NEARLY_ALL,
+                leads,
+                rightly_named,
+                failing < _SOME,
+                healthy,
+                counts[value],
+                -min(nodes),
+            )
 
         return max(sides, key=standing)
 

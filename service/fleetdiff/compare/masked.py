@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fleetdiff.compare.blocked import Block, blocked_units
 from fleetdiff.compare.draft import Draft, fact_from_sides
 from fleetdiff.compare.hazards.bootstrap import STATUS, failing_now, hanging
-from fleetdiff.compare.hazards.common import critical_if_widespread, readers, unit_batches
+from fleetdiff.compare.hazards.common import readers, unit_batches
 from fleetdiff.compare.hazards.failed_units import unit_fact
 from fleetdiff.compare.hazards.leak import DYING
 from fleetdiff.compare.hazards.survey import BOOTSTRAP_HAZARDS
@@ -64,7 +64,7 @@ def masked_draft(held: Held, findings: list[Draft], population: Population) -> D
     draft = Draft(
         cause=f"masked {unit}",
         kind="masked",
-        severity=critical_if_widespread(held.nodes, population) if held.hazard.hazard != "foreign_unit" else "warning",
+        severity=held.hazard.severity,
         nodes=held.nodes,
         title=f"{subject.does('escapes')} {harm} only because {accident}, which "
         f"{'seems to hold' if held.block.inferred else 'holds'} back {unit}; fixing {fix} will release it",

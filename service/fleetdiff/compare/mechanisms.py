@@ -124,7 +124,8 @@ def _same_change(cause: Difference, effect: Difference) -> bool:
     common = (
         set(words(cause.key.text.partition(".")[2])) & set(words(effect.key.text.partition(".")[2]))
     ) - _PLAIN_WORDS
-    return bool(shared) and (len(shared) > 1 or bool(common))
+    siblings = cause.key.text.rpartition(".")[0] == effect.key.text.rpartition(".")[0]
+    return bool(shared) and not siblings and (len(shared) > 1 or bool(common))
 
 
 def _subject(key: Key) -> str | None:

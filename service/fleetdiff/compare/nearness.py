@@ -26,6 +26,7 @@ _CAUSE_ORDER = [
         r"files\..*:syntax",
         r"files\.(?!/proc/).*:.*",
         r"files\..*",
+        r"units\.[^:]*\.[a-z]+",
         r"units\..*\.UnitFileState",
         r"binaries\..*(?<!:size)",
         r"(cgroups|kernel\.settings)\..*",

@@ -18,6 +18,7 @@ NOBODY: Nodes = frozenset()
 
 _NAMING_LABELS = ("cluster", "zone", "zone_id", "region", "account", "pool", "instance_type")
 _MOST_SUBNETS = 256
+_DAYS_THAT_SHOW_A_WRONG_CLOCK = 3650
 
 
 class Names(NamedTuple):
@@ -113,7 +114,8 @@ class Population:
     @cached_property
     def days_up(self) -> list[float | None]:
         uptimes = (node.uptime_seconds for node in self.nodes)
-        return [None if seconds is None else max(seconds, 1.0) / 86400 for seconds in uptimes]
+        days = (None if seconds is None else max(seconds, 1.0) / 86400 for seconds in uptimes)
+        return [each if each and each < _DAYS_THAT_SHOW_A_WRONG_CLOCK else None for each in days]
 
     def subnets(self, group: str) -> list[IPv4Network]:
         if group not in self._subnets:

@@ -75,7 +75,14 @@ def clause(difference: Difference, population: Population, *, plural: bool, room
     if key.text == "bootstrap.user_data":
         return f"{verb('has')} no user data" if odd else f"{verb('has')} user data, which others lack"
     if key.text == "bootstrap.order":
-        return f"{verb('has')} {name}"
+        steps = zip(
+            *((value or "").splitlines() for value in (difference.odd_value, difference.usual_value)), strict=False
+        )
+        moved = next(
+            (f" (`{cut(one, room)}` where others have `{cut(other, room)}`)" for one, other in steps if one != other),
+            "",
+        )
+        return f"{verb('has')} {name}{moved}"
     if key.text.startswith("bootstrap.url."):
         artefact = key.text.removeprefix("bootstrap.url.")
         if odd is None:
@@ -120,18 +127,22 @@ def both_values(difference: Difference, population: Population, room: int) -> tu
     odd, usual = (None if value is None else _LONG_HASH.sub(r"\1…", value[:8000]) or '""' for value in (odd, usual))
     if odd is None or usual is None:
         return odd and cut(odd, room), usual and cut(usual, room)
-    if "\n" in odd + usual:
+    if max(len(odd), len(usual)) <= _LONG_LIST:
+        odd, usual = odd.replace("\n", "; "), usual.replace("\n", "; ")
+    elif "\n" in odd + usual:
         odd, usual = _only_own(odd, usual, "\n", "; "), _only_own(usual, odd, "\n", "; ")
-    elif max(len(odd), len(usual)) > _LONG_LIST and min(odd.count(","), usual.count(",")) > 1:
+    elif min(odd.count(","), usual.count(",")) > 1:
         odd, usual = _only_own(odd, usual, ",", ","), _only_own(usual, odd, ",", ",")
     return _shortened(odd, usual, room), _shortened(usual, odd, room)
 
 
 def _only_own(value: str, other: str, separator: str, joint: str) -> str:
-    """The items of a list that the other lacks; all of them, if only the order differs."""
+    """The items of a list that the other lacks; all of them, if there are none."""
     items, others = value.split(separator), set(other.split(separator))
     own = [item for item in items if item not in others]
-    return joint.join([*own, "…"] if len(own) < len(items) else own) if set(items) != others else value
+    if not own:
+        return joint.join(items)
+    return joint.join([*own, "…"] if len(own) < len(items) else own)
 
 
 def _shortened(value: str, other: str, room: int) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-from fleetdiff.compare.expected.case import OWN, Case, Classes, Ruling, commonest, mapped, sizes_within
+from fleetdiff.compare.expected.case import OWN, Case, Classes, Ruling, commonest, distinct, mapped, sizes_within
 from fleetdiff.compare.shapes import names_a_version, without_times
 from fleetdiff.facts.extract import content_of, template_facts, user_data_of
 from fleetdiff.facts.keys import Key
@@ -13,14 +13,17 @@ _CHOSEN = re.compile(r"[\w +-]*\[([\w+-]+)\][\w +-]*")
 
 
 def same_meaning(case: Case, classes: Classes) -> Ruling | None:
-    if case.key.detail == "mode":
-        return Ruling("same_meaning", mapped(classes, lambda mode: mode.lstrip("0o")))
-    if case.key.text.startswith("kernel.settings."):
-        return Ruling("same_meaning", mapped(classes, lambda value: _CHOSEN.sub(r"\1", value[:200])))
-    return Ruling(
-        "same_meaning",
-        mapped(classes, lambda value: "infinity" if value == _UNLIMITED else meaning(case.key.text, value)),
-    )
+    meanings = mapped(classes, lambda value: _meaning(case.key, value))
+    # Where it unites nothing, later rules need the real text: an id may happen to read as a duration.
+    return Ruling("same_meaning", meanings) if distinct(meanings) < distinct(classes) else None
+
+
+def _meaning(key: Key, value: str) -> str:
+    if key.detail == "mode":
+        return value.lstrip("0o")
+    if key.text.startswith("kernel.settings."):
+        return _CHOSEN.sub(r"\1", value[:200])
+    return "infinity" if value == _UNLIMITED else meaning(key.text, value)
 
 
 def times(case: Case, classes: Classes) -> Ruling | None:

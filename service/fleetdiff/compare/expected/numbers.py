@@ -5,7 +5,7 @@ from collections import Counter
 
 from fleetdiff.compare.expected.case import OWN, Case, Classes, Ruling, group_of, sizes, sizes_within
 from fleetdiff.compare.shapes import names_a_version, numbers_in
-from fleetdiff.facts.sized import ABOUT, SIZED_PROPERTY, SIZED_SYSCTL
+from fleetdiff.facts.sized import ABOUT, SIZED_PROPERTY, SIZED_SYSCTL, rounded
 from fleetdiff.snapshot import STANDARD_SECTIONS
 
 FROM_MEMORY = re.compile(
@@ -21,7 +21,9 @@ def memory_sized(case: Case, classes: Classes) -> Ruling | None:
     known = FROM_MEMORY.fullmatch(case.key.text) is not None
     if not known and case.key.section != "sysctl":
         return None
-    numbers = {value: found for value in set(classes.values()) if value and (found := numbers_in(value))}
+    # Of a limit that we do not know, a round value was chosen by someone, not derived.
+    values = {value for value in classes.values() if value and (known or rounded(value) != value)}
+    numbers = {value: found for value in values if (found := numbers_in(value))}
     leaders: dict[str | None, str] = {}
     previous = None
     tolerance = case.thresholds.memory_tolerance + _ROUNDING * any(value.startswith(ABOUT) for value in numbers)
@@ -57,9 +59,10 @@ def scatter(case: Case, classes: Classes) -> Ruling | None:
 
 
 def _near(one: tuple[float, ...], other: tuple[float, ...], tolerance: float, known: bool) -> bool:
-    """For a limit that we do not know, only large numbers pass: 100 and 101 were chosen by someone."""
+    """For a limit that we do not know, only large, uneven numbers pass: 100 and 101 were chosen by someone."""
     return len(one) == len(other) and all(
-        a == b or (abs(a - b) <= tolerance * max(abs(a), abs(b)) and (known or min(a, b) >= _LARGE))
+        a == b
+        or (abs(a - b) <= tolerance * max(abs(a), abs(b)) and (known or (min(a, b) >= _LARGE and a % 100 and b % 100)))
         for a, b in zip(one, other, strict=True)
     )
 

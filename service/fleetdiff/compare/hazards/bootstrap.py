@@ -27,7 +27,9 @@ def bootstrap_hazards(population: Population) -> Iterator[Draft]:
     failed, hung = failing_now(population), hanging(population)
     rebooted = population.having("bootstrap", _FIRST_BOOT, "failed") - failed - hung
     if nodes := failed | rebooted:
-        draft = _draft(nodes, rebooted, "bootstrap_failed", "fails", population)
+        draft = _draft(
+            nodes, rebooted, "bootstrap_failed", "fails" if failed else "failed on the first boot", population
+        )
         draft.summary = "The user data did not run to its end, so these nodes are not set up as the others are."
         if rebooted:
             draft.summary += (
