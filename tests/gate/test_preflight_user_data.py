@@ -121,8 +121,9 @@ def test_what_does_not_stop_the_unit_in_time_says_why(line, why):
     assert why in finding.summary
 
 
-def test_a_mask_after_a_failure_handler_counts():
-    script = with_line(B.user_data(KUBELET_URL), "mount /data || { logger lost; exit 1; }\nsystemctl mask ecs")
+@pytest.mark.parametrize("line", ["mount /data || { logger lost; exit 1; }", "[ -d /data ] || echo missing"])
+def test_a_mask_after_a_failure_handler_counts(line):
+    script = with_line(B.user_data(KUBELET_URL), f"{line}\nsystemctl mask ecs")
     assert releases(propose("incident", B, script)) == []
 
 

@@ -71,9 +71,4 @@ def _in_order(facts: Mapping[str, str]) -> Iterator[Step]:
     for name, times in Counter(names).items():
         own = facts.get(f"bootstrap.{name}", "").splitlines()
         lines[name] = iter(own[:1] * (times - len(own)) + own)
-    tolerated = facts.get("bootstrap.command.true", "").splitlines()
-    previous = Step("")
-    for name in names:
-        # `|| true` leaves its joint and no step after it.
-        if name != "||" or not {f"{previous.key} || true", f"{previous.value} || true"}.intersection(tolerated):
-            yield (previous := Step(name, next(lines[name], "")))
+    return (Step(name, next(lines[name], "")) for name in names)
