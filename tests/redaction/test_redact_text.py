@@ -39,6 +39,10 @@ def test_a_planted_secret_is_replaced_and_the_text_still_parses(planted):
 # Each stands alone, so that no other line can supply the word that switches its rule on.
 IN_PLACE = [
     "pro attach @@",
+    "export https_proxy=http://me:p@ss/@@x@proxy.example.com:3128",
+    "usermod -p @@ admin",
+    "mariadb-dump -u root -p@@ app",
+    "vault login @@",
     "wandb login @@",
     "vault operator unseal @@",
     "cloudflared service install @@",

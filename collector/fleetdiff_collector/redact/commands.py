@@ -9,44 +9,45 @@ from fleetdiff_collector.redact import values
 from fleetdiff_collector.redact.names import is_literal, names_secret_file
 from fleetdiff_collector.redact.source import Source, Span
 
-HINTS = (
-    r"put-parameter|login|curl|--user|creds|ctr |ctl |mysql|mariadb|redis-cli"
-    r"|mongo|ldap|identified|useradd|usermod|smbclient|unseal|attach |cloudflared|sqlplus|community|ipmitool|zip "
-    r"|openssl|securestring|gitlab-runner|mc alias|honeycomb|realm |adcli|kinit|cryptsetup"
-)
+_ARGUMENTS = r"\b(?:[^\n|;&]|\\\r?\n){0,400}?[ \t]"
+_WORD = r"[ \t]+\S{1,200}"
+# Each pattern ends where the secret begins. It is compiled and run only on a text that holds its key, in any case.
+_BEFORE_SECRET = {
+    "login": rf"(?:docker|podman|nerdctl|buildah|skopeo|crane|oras|registry|az|oc|cf) +login{_ARGUMENTS}-p[ \t=]*",
+    " login": r"(?:vault|wandb) +login[ \t]+(?![-\s])",
+    "useradd": rf"useradd{_ARGUMENTS}-p[ \t=]*",
+    "usermod": rf"usermod{_ARGUMENTS}-p[ \t=]*",
+    "mongo": rf"mongo(?:sh)?{_ARGUMENTS}-p[ \t=]*",
+    "sshpass": r"sshpass[ \t]+-p[ \t]*",
+    "mysql": rf"mysql[a-z-]*{_ARGUMENTS}-p(?=\S)",
+    "mariadb": rf"mariadb[a-z-]*{_ARGUMENTS}-p(?=\S)",
+    "redis-cli": rf"redis-cli{_ARGUMENTS}-a[ \t]+",
+    "ldap": rf"ldap[a-z]+{_ARGUMENTS}-w[ \t]+",
+    "htpasswd": rf"htpasswd[ \t]+-\w*b\w*{_WORD}{_WORD}[ \t]+",
+    "rabbitmqctl": rf"rabbitmqctl[ \t]+(?:add_user|change_password){_WORD}[ \t]+",
+    "unseal": r"vault +operator +unseal[ \t]+(?![-\s])",
+    " attach": r"(?:pro|ua) +attach[ \t]+(?![-\s])",
+    "cloudflared": r"cloudflared +service +install[ \t]+(?![-\s])",
+    "ipmitool": rf"ipmitool{_ARGUMENTS}-P[ \t]+",
+    "zip ": rf"(?:un)?zip{_ARGUMENTS}-P[ \t]+",
+    "ssh-keygen": rf"ssh-keygen{_ARGUMENTS}-[NP][ \t]+",
+    "openssl ": rf"openssl{_ARGUMENTS}-[kK][ \t]+",
+    "pass:": r"pass(?:in|out)?[ \t]+pass:",
+    "gitlab-runner": rf"gitlab-runner +register{_ARGUMENTS}-[rt][ \t]+",
+    "alias set": rf"mc +alias set{_WORD}{_WORD}{_WORD}[ \t]+",
+    "curl": rf"""curl{_ARGUMENTS}-b[ \t]+(?=["']?[\w.-]{{1,80}}=)""",
+    "sqlplus": r"sqlplus(?:[ \t]+-\w+)*[ \t]+\w{1,80}/(?=[^\s@])",
+    "put-parameter": rf"put-parameter{_ARGUMENTS}--value[ \t=]+",
+    "identified": r"(?i:identified +(?:with +\w+ +)?by) +(?=')",
+    "password ": r"(?i:password) +(?=')",
+    "community": r"r[ow]community6?[ \t]+",  # snmpd.conf
+    "psk": r'PSK[ \t]+(?=")',  # ipsec.secrets
+    "honeycomb": r"x-honeycomb-team[=:] ?",
+    "securestring": r"ConvertTo-SecureString +(?:-String +)?(?![-\s])",
+    "debconf-set": r"(?<=/)[\w-]{1,80}[ \t]+password[ \t]+(?=[^\n]{1,300}debconf-set-selections)",
+}
+HINTS = "|".join((*_BEFORE_SECRET, "--user|creds|ctr |ctl |smbclient|realm |adcli|kinit|cryptsetup"))
 
-_ARGUMENTS = r"(?:[^\n|;&]|\\\r?\n){0,400}?"
-# Each pattern ends where the secret begins.
-_BEFORE_SECRET = re.compile(
-    rf"""\b(?:
-        (?:(?:docker|podman|nerdctl|buildah|skopeo|crane|oras|registry|az|oc|cf)[ ]+login|useradd|usermod|mongo(?:sh)?)
-            \b{_ARGUMENTS}[ \t]-p[ \t=]*
-      | sshpass[ \t]+-p[ \t]*
-      | (?:mysql|mariadb)[a-z-]*\b{_ARGUMENTS}[ \t]-p(?=\S)
-      | redis-cli\b{_ARGUMENTS}[ \t]-a[ \t]+
-      | ldap[a-z]+\b{_ARGUMENTS}[ \t]-w[ \t]+
-      | htpasswd[ \t]+-\w*b\w*[ \t]+\S{{1,200}}[ \t]+\S{{1,200}}[ \t]+
-      | rabbitmqctl[ \t]+(?:add_user|change_password)[ \t]+\S{{1,200}}[ \t]+
-      | (?:(?:vault|wandb)[ ]+login|vault[ ]+operator[ ]+unseal|(?:pro|ua)[ ]+attach|cloudflared[ ]+service[ ]+install)
-            [ \t]+(?![-\s])
-      | (?:ipmitool|(?:un)?zip)\b{_ARGUMENTS}[ \t]-P[ \t]+
-      | ssh-keygen\b{_ARGUMENTS}[ \t]-[NP][ \t]+
-      | openssl\b{_ARGUMENTS}[ \t]-[kK][ \t]+
-      | gitlab-runner[ ]+register\b{_ARGUMENTS}[ \t]-[rt][ \t]+
-      | mc[ ]+alias[ ]+set(?:[ \t]+\S{{1,200}}){{3}}[ \t]+
-      | curl\b{_ARGUMENTS}[ \t]-b[ \t]+(?=["']?[\w.-]{{1,80}}=)
-      | sqlplus(?:[ \t]+-\w+)*[ \t]+\w{{1,80}}/(?=[^\s@])
-      | r[ow]community6?[ \t]+                                         # snmpd.conf
-      | PSK[ \t]+(?=")                                                 # ipsec.secrets
-      | x-honeycomb-team[=:][ ]?
-      | ConvertTo-SecureString[ ]+(?:-String[ ]+)?(?!-)
-      | (?<=/)[\w-]{{1,80}}[ \t]+password[ \t]+(?=[^\n]{{1,300}}debconf-set-selections)
-      | put-parameter\b{_ARGUMENTS}[ \t]--value[ \t=]+
-      | pass(?:in|out)?[ \t]+pass:
-      | (?i:identified[ ]+(?:with[ ]+\w+[ ]+)?by|password)[ ]+(?=')
-    )""",
-    re.X,
-)
 _USER_AND_PASSWORD = re.compile(
     r"""(?<!\S)(?:-[A-Za-z]{0,6}[uU]|--(?:proxy-)?user|--(?:src-|dest-)?creds)[ \t=]*(["']?)[\w.@${}\\-]{1,200}[:%]"""
 )
@@ -76,12 +77,14 @@ _RELAY_LOGIN = re.compile(r"""\[[\w.-]{1,200}\]:\d{2,4}[ \t]+[\w.@+-]{1,200}:([^
 
 def arguments(source: Source) -> Iterator[Span]:
     text = source.text
-    done = 0
-    for match in _BEFORE_SECRET.finditer(text):
-        if match.end() >= done:
-            for span in values.word(source, match.end(), ""):
-                done = span.end
-                yield span
+    lowered = text.lower()
+    for pattern in (pattern for key, pattern in _BEFORE_SECRET.items() if key in lowered):
+        done = 0
+        for match in re.finditer(rf"\b{pattern}", text):
+            if match.end() >= done:
+                for span in values.word(source, match.end(), ""):
+                    done = span.end
+                    yield span
     for match in _USER_AND_PASSWORD.finditer(text):
         command = text[max(0, match.start() - 600) : match.start()].replace("\\\n", " ").rpartition("\n")[2]
         if not _TAKES_USER_AND_PASSWORD.search(command):
