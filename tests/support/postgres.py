@@ -38,7 +38,7 @@ def _conda_prefix():
 
 def _installers():
     if shutil.which("apt-get"):
-        apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-y"]
+        apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-y", "-o", "DPkg::Lock::Timeout=300"]
         if os.geteuid() != 0:
             apt = ["sudo", "-n", *apt]
         yield [[*apt, "update"], [*apt, "install", "--no-install-recommends", "postgresql"]]

@@ -1,6 +1,7 @@
 """A node as columns, and back."""
 
 from datetime import datetime, timedelta
+from sys import intern
 
 import orjson
 
@@ -9,6 +10,7 @@ from fleetdiff.store.labels import Labels
 from fleetdiff.store.templates import TemplateSet
 
 NO_READINGS = "[{},{}]"
+_NOTHING: dict[str, str] = {}
 _BOOT_TIME_JITTER = timedelta(minutes=1)  # The kernel works its boot time out from a clock that is being tuned.
 
 
@@ -67,23 +69,24 @@ def build_node(
 ) -> Node:
     booted_at, boot_id, launched_at, hostname, addresses, subject, collector, redaction, unread = orjson.loads(details)
     measures, notes = orjson.loads(readings)
+    # What nodes have in common is one object, since a report goes over them all many times.
     return Node(
         id=node_id,
         collected_at=collected_at,
         labels=labels,
         templates=templates,
         measures=measures,
-        notes=notes,
-        unread=unread,
+        notes=notes or _NOTHING,
+        unread=unread or _NOTHING,
         hostname=hostname,
         addresses=tuple(addresses),
         boot_id=boot_id,
         booted_at=booted_at and datetime.fromisoformat(booted_at),
         launched_at=launched_at and datetime.fromisoformat(launched_at),
-        source=source,
-        subject=subject,
-        collector=collector,
-        redaction=redaction,
+        source=intern(source),
+        subject=intern(subject),
+        collector=intern(collector),
+        redaction=intern(redaction),
         received_at=seen_at,
         residue=b"".join(residue_layers) or None,
     )
