@@ -2,7 +2,9 @@
 
 import codecs
 import json
+import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -39,9 +41,21 @@ def read_text(path: Path | str) -> str:
 
 
 def read_toml(path: Path | str) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
+        raise InputError(f"{path}: not valid TOML: {error}{_lookalike(text, error)}") from None
     except RecursionError:
         raise InputError(f"{path}: nested too deeply") from None
+
+
+def _lookalike(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """Text copied from a web page brings characters that pass for spaces and quotes."""
+    if not (place := re.search(r"line (\d+), column (\d+)", str(error))):
+        return ""
+    line, column = map(int, place.groups())
+    character = text.split("\n")[line - 1][column - 1 : column]
+    if character.isascii():
+        return ""
+    return f"; there is a {unicodedata.name(character, 'stray character').lower()} there (U+{ord(character):04X})"

@@ -3,6 +3,7 @@
 import gc
 import json
 import re
+import unicodedata
 import zlib
 from datetime import UTC, datetime
 from typing import Any
@@ -225,6 +226,8 @@ def _tidy_labels(labels: dict[str, Any]) -> None:
             labels[name] = orjson.dumps(value).decode()
         else:
             _check_text(value, f"the label {name[:40]!r}", MAX_LABEL_LENGTH)
+            # Labels decide who is compared, so two that look the same must be the same.
+            labels[name] = unicodedata.normalize("NFC", value.strip())
 
 
 def _tidy_sections(sections: dict[str, Any]) -> None:

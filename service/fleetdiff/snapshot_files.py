@@ -150,7 +150,9 @@ def _lines(file: io.BufferedReader) -> Iterator[bytes]:
     start = stream.peek(_BUFFER_BYTES)
     encoding = encoding_of(start)
     if encoding.startswith("utf-8") and (b"\n" in start or b"\r" not in start):
-        yield from iter(lambda: stream.readline(MAX_SNAPSHOT_BYTES + 2), b"")
+        for line in iter(lambda: stream.readline(MAX_SNAPSHOT_BYTES + 2), b""):
+            # A long first line hides from `start` that lines end in a bare CR.
+            yield from line.splitlines(keepends=True) if b"\r" in line else (line,)
     else:
         text = io.TextIOWrapper(stream, encoding, errors="replace")
         yield from (line.encode() for line in iter(lambda: text.readline(MAX_SNAPSHOT_BYTES + 2), ""))

@@ -6,7 +6,7 @@ import orjson
 import pytest
 
 from fleetdiff import loading, snapshot_files
-from fleetdiff.files import InputError
+from fleetdiff.files import InputError, read_toml
 from fleetdiff.loading import load_nodes, read_snapshots
 from fleetdiff.snapshot import MAX_SNAPSHOT_BYTES, SnapshotError, SnapshotTooLarge, gunzip, parse_snapshot
 from tests.support.fleets import alarms, evaluated, fleet, ids, put, zone
@@ -56,6 +56,32 @@ def test_a_broken_file_names_the_line_and_the_cause(tmp_path, text, message):
     (tmp_path / "nodes.jsonl").write_text(text)
     with pytest.raises(SnapshotError, match=f"nodes.jsonl:{message}"):
         load_nodes([tmp_path])
+
+
+def test_long_lines_may_end_in_a_bare_carriage_return(tmp_path):
+    snapshots = [each | {"sections": {"notes": {"text": "x" * 20_000}}} for each in SMALL]
+    (tmp_path / "nodes.jsonl").write_bytes(b"\r".join(map(orjson.dumps, snapshots)))
+    assert list(read_snapshots([tmp_path])) == snapshots
+
+
+@pytest.mark.parametrize("pool", [" café ", "cafe\u0301", "café\r"])
+def test_labels_that_look_the_same_are_the_same(pool):
+    assert parse_snapshot(orjson.dumps(SMALL[0] | {"labels": {"pool": pool}}))["labels"] == {"pool": "café"}
+
+
+@pytest.mark.parametrize(
+    ("line", "ending"),
+    [
+        ("ignore =\u00a0[]", "no-break space there (U+00A0)"),
+        ("ignore = [\u201cx\u201d]", "left double quotation mark there (U+201C)"),
+        ("ignore =", "(at line 2, column 9)"),
+    ],
+)
+def test_a_character_pasted_into_toml_is_named(tmp_path, line, ending):
+    (tmp_path / "fleetdiff.toml").write_text(f"watch = []\n{line}\n", encoding="utf-8")
+    with pytest.raises(InputError) as caught:
+        read_toml(tmp_path / "fleetdiff.toml")
+    assert str(caught.value).endswith(ending)
 
 
 def test_a_missing_path_and_a_cut_archive_are_named(tmp_path):
