@@ -39,7 +39,7 @@ def main(argv=None):
     parser.add_argument("--nodes", type=int, default=10_000, help="in the report that the baseline also makes")
     parser.add_argument("--large", type=int, default=100_000, help="in the larger report; 0 leaves it out")
     parser.add_argument("--senders", type=int, default=2000, help="nodes that check in, each with its own token")
-    parser.add_argument("--connections", type=int, default=64, help="check-ins in flight")
+    parser.add_argument("--connections", type=int, default=128, help="check-ins in flight")
     parser.add_argument("--workers", type=int, default=min(os.cpu_count(), 4), help="processes that take check-ins")
     parser.add_argument("--day-nodes", type=int, default=50, help="nodes whose whole day is stored")
     parser.add_argument("--only", choices=PARTS, action="append", help="may repeat")
