@@ -132,6 +132,16 @@ def test_a_finished_rollout_resolves_without_a_message(context, clock):
     assert world.digests() == []
 
 
+def test_a_report_as_of_an_earlier_time_has_no_later_since(context, clock):
+    taken = clock.now
+    ingest_many(context, list(simulate(2, now=taken)))
+    seen = clock.advance(minutes=10)
+    evaluator.catch_up(context)
+    for now, since in ((taken, None), (seen, seen)):
+        report = findings.with_since(context, current(context, now=now).report)
+        assert {finding.since for finding in report.findings} == {since}
+
+
 def test_the_past_is_not_recomputed_under_later_waivers_or_rules(context, clock):
     world = World(context, clock, "kubelet-flag")
     world.watch()

@@ -56,7 +56,9 @@ def list_events(
 
 
 def with_since(context: Context, report: Report) -> Report:
-    return dated(report, store.opening_times(context.db))
+    """A report as of an earlier time, as of old files, says nothing of what the service saw later."""
+    opened = store.opening_times(context.db)
+    return dated(report, {finding_id: at for finding_id, at in opened.items() if at <= report.as_of})
 
 
 def dated(report: Report, opened: Mapping[str, datetime]) -> Report:
