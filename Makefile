@@ -30,7 +30,7 @@ requirements:
 		-c requirements-dev.txt pyproject.toml -o requirements.txt
 
 clean:
-	rm -rf .venv .tools .demo dist
+	rm -rf .venv .tools dist
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "fleetdiff needs Python 3.11 or later; set PYTHON=")'

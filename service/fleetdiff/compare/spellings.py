@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 _AWS_PLACE = re.compile(r"([a-z]{2}(?:-gov|-iso\w?)?)-([a-z]+)-(\d+)([a-z]?)")
 _DIRECTION = re.compile("north|south|east|west|central")
@@ -50,8 +51,12 @@ def architecture_spellings(architecture: str) -> tuple[str, ...]:
 
 def without_place(name: str, labels: Mapping[str, str]) -> str:
     """A cluster's or pool's name less the tokens that say where it is."""
-    zone, zone_id = labels.get("zone", ""), labels.get("zone_id", "")
-    tokens = place_spellings(zone) | separated(zone_id) | place_spellings(region_of(labels))
+    return _without_place(name, labels.get("zone", ""), labels.get("zone_id", ""), region_of(labels))
+
+
+@lru_cache(maxsize=4096)
+def _without_place(name: str, zone: str, zone_id: str, region: str) -> str:
+    tokens = place_spellings(zone) | separated(zone_id) | place_spellings(region)
     rest = name
     for token in sorted(tokens, key=lambda token: (-len(token), token)):
         rest = re.sub(rf"(?:^|[-_./]){re.escape(token)}(?![a-z0-9])", "", rest, flags=re.IGNORECASE)
