@@ -81,7 +81,7 @@ def of_environment(
             context.db, ids, DYING_CGROUPS, start=since, end=until, step=step, max_nodes=_NODES_READ_PER_GROUP
         )
         if found:
-            points = [(point.at, point.maximum) for point in found]
+            points = [(min(point.at + step, until), point.maximum) for point in found]  # each as its step ends
             series.append(Series(key=DYING_CGROUPS, title=group, unit="cgroups", points=points))
     moments = [
         *map(_deploy, deploys.list_deploys(context, environment=environment, since=since, until=until)),
