@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from fleetdiff.compare.engine import Comparison, Row
@@ -29,7 +29,15 @@ class Placed:
 @remembered
 def rows_of(comparison: Comparison, with_equal: bool) -> list[Row]:
     """The equal rows are most of the work, so a large fleet builds them only for a page that shows them."""
-    return comparison.rows("all") if with_equal else comparison.rows("differences") + comparison.rows("set_aside")
+    rows = comparison.rows("all") if with_equal else comparison.rows("differences") + comparison.rows("set_aside")
+    return [replace(row, status="same", finding_id=None) if _sample_agrees(row) else row for row in rows]
+
+
+def _sample_agrees(row: Row) -> bool:
+    """A value that comes and goes may be the same on all of the sample, and then there is no difference to show."""
+    if row.status != "differs" or not row.sampled:
+        return False
+    return len({value for cell in row.cells.values() for value, _ in cell.values}) == 1
 
 
 def row_for(comparison: Comparison, key: str) -> Row | None:

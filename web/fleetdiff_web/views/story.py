@@ -114,7 +114,9 @@ def _column(lane: Sequence[str], names: dict[str, str], finding: Finding) -> Col
 def _side(fact: Fact, lane: Sequence[str]) -> Side:
     counts: Counter[str | None] = Counter()
     for value in fact.values:
-        if set(lane) >= set(value.groups) and value.groups:
+        if len(lane) == 1 and lane[0] in value.ranges:
+            counts[value.ranges[lane[0]]] += value.by_group.get(lane[0], 0)
+        elif set(lane) >= set(value.groups) and value.groups:
             counts[value.value] += value.count
         elif set(lane) & set(value.groups):
             counts[value.value] += sum(value.by_group.get(group, 0) for group in lane)
