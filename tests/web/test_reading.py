@@ -4,9 +4,12 @@ from datetime import timedelta
 
 import pytest
 
+from fleetdiff.compare.comparison import Cell, Comparison, Row
 from fleetdiff.demo.fleet import simulate
 from fleetdiff.demo.setup import KUBELET_URL, MIRROR_URL
+from fleetdiff.facts.split import split
 from fleetdiff_web.rendering import url
+from fleetdiff_web.views.compare import rows_of
 from tests.support.pages import COMPARE, load, read, wide_fleet
 
 
@@ -147,3 +150,39 @@ def test_after_the_fix_the_past_and_the_change_can_still_be_read(client, context
     assert "Resolved" not in read(client, url(drift, at=before)).text
     changes = read(client, url("/changes", environment="train", since=before)).text
     in_order(changes, "bootstrap.url.kubelet", MIRROR_URL, KUBELET_URL, "Resolved")
+
+
+def test_each_group_shows_its_own_range_of_a_measure(client, alarms, nodes, clock):
+    spans = []
+    for zone in ("us-east-1a", "us-east-1b", "us-east-1c"):
+        own = (split(node.snapshot(clock.now)) for node in nodes)
+        dying = [node.measures["cgroups.memory_dying"] for node in own if node.labels["zone"] == zone]
+        spans.append(f"{min(dying):,.0f} to {max(dying):,.0f}")
+    for kind in ("masked", "hazard"):
+        in_order(read(client, f"/findings/{alarms[kind].id}").text, "From cause to effect", *spans)
+
+
+def test_a_finding_leads_to_what_changed_when_it_began(client, alarms):
+    [link] = [link for link in read(client, f"/findings/{alarms['drift'].id}").links if link.startswith("/changes")]
+    in_order(read(client, link).text, "6 nodes joined", "Opened", "downloads kubelet")
+
+
+def test_no_changes_in_a_silent_fleet_is_not_taken_for_calm(client, nodes, clock):
+    clock.now += timedelta(hours=3)
+    in_order(read(client, "/changes?environment=train").text, "Too little data", "6 silent", "No fact changed")
+
+
+def test_changes_among_old_snapshots_say_that_they_are_not_live(client, context, clock):
+    load(context, simulate(2, now=clock.now - timedelta(hours=3)))
+    in_order(read(client, "/changes?environment=train").text, "Fail", "Not live", "No fact changed")
+
+
+def test_a_sample_that_agrees_everywhere_is_not_shown_as_a_difference():
+    def row(key, *values):
+        cells = {f"zone-{index}": Cell([(value, 3)], 0, 0) for index, value in enumerate(values)}
+        return Row(key, "units", "differs", None, "", "finding", cells, sampled=True)
+
+    rows = {"differs": [row("agrees", "success", "success"), row("varies", "exit-code", "success")]}
+    comparison = Comparison({}, [], [], {}, None, _rows=rows)
+    statuses = {row.key: row.status for row in rows_of(comparison, with_equal=True)}
+    assert statuses == {"agrees": "same", "varies": "differs"}

@@ -49,10 +49,12 @@ def show(visit: Visit) -> Response:
 
     kind = visit.choice("show", "changes", "set_aside")
     listed = found.facts if kind == "changes" else sorted(found.set_aside, key=lambda change: change.reason or "")
-    groups = [g.name for each in evaluation.report.environments if each.name == environment for g in each.groups]
+    today = next((each for each in evaluation.report.environments if each.name == environment), None)
+    groups = [each.name for each in today.groups] if today else []
     return visit.render(
         "changes.html",
         changes=found,
+        environment=today,
         show=kind,
         ends=[
             (name, time)

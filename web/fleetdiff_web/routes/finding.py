@@ -23,6 +23,7 @@ from fleetdiff_web.visit import Visit, redirect
 pages = Pages()
 
 USUAL_WAIVER = timedelta(days=14)
+BEFORE_ONSET, AFTER_ONSET = timedelta(days=1), timedelta(hours=1)
 
 
 @pages.get("/findings/{id}")
@@ -50,6 +51,8 @@ def show(visit: Visit) -> Response:
     first, searches = None, may_search_history(visit, evaluation.comparisons.get(finding.environment))
     if life and searches:
         first = recall(evaluation, ("origin", finding_id), lambda: origin.of_finding(context, finding_id))
+    since = finding.since or (life.opened_at if life and not life.closed and not at else None)
+    began = since or (life.opened_at if life and not at else None)
     leaks = any(fact.key == measures.DYING for each in unfolded([finding]) for fact in each.facts)
     return visit.render(
         "finding.html",
@@ -58,7 +61,8 @@ def show(visit: Visit) -> Response:
         finding=finding,
         is_present=is_present,
         life=life,
-        since=finding.since or (life.opened_at if life and not life.closed and not at else None),
+        since=since,
+        onset=(began - BEFORE_ONSET, min(began + AFTER_ONSET, at or visit.now)) if began else (None, at),
         events=findings.list_events(context, finding_id=finding_id, until=at, limit=12),
         origin=first,
         can_search=life and not searches,
