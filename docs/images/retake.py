@@ -24,7 +24,7 @@ def main() -> None:
         load(context, (node.snapshot(now) for node in nodes))
         masked = next(finding for finding in current(context).report.findings if finding.kind == "masked")
         with background(context) as address, chromium() as browser:
-            for name, path, height in (("compare", COMPARE, 659), ("finding", f"/findings/{masked.id}", 1284)):
+            for name, path, height in (("compare", COMPARE, 624), ("finding", f"/findings/{masked.id}", 1284)):
                 with open_page(browser, address, width=1280, height=height) as page:
                     page.goto(path)
                     page.screenshot(path=Path(__file__).with_name(f"{name}.png"))
