@@ -15,6 +15,7 @@ from pydantic import BaseModel
 import fleetdiff.client
 from fleetdiff.cli.main import COMMANDS
 from fleetdiff.context import Context
+from fleetdiff.gate.proposal import redacted_parts
 from fleetdiff.server.app import create_app
 from fleetdiff.settings import Settings
 from tests.support.routes import all_routes
@@ -99,6 +100,8 @@ def _models(annotation):
 def python_surface():
     """The client, its methods' parameters, and the models that they take and return."""
     yield from (f"python fleetdiff.client.{name}" for name in fleetdiff.client.__all__)
+    parameters = inspect.signature(redacted_parts).parameters
+    yield from (f"python fleetdiff.gate.proposal.redacted_parts({parameter})" for parameter in parameters)
     for name, method in inspect.getmembers(fleetdiff.client.Client, inspect.isfunction):
         if name == "__init__" or not name.startswith("_"):
             line = f"python fleetdiff.client.Client.{name}"

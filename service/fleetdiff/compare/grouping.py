@@ -58,4 +58,4 @@ def _pool(name: str, labels: Mapping[str, str]) -> str:
     cluster = labels.get("cluster")
     if cluster and cluster != name and cluster != without_place(cluster, labels):
         name = name.replace(cluster, "")
-    return without_place(name, labels) if name else ""
+    return without_place(name, labels).lower() if name else ""

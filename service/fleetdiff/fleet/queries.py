@@ -55,10 +55,10 @@ def _require_places(context: Context, scope: Narrowing) -> None:
     """To a script, a mistyped zone must not read as "no node has it"."""
     for field, name in scope.model_dump(exclude_none=True).items():
         sets = [labels for labels, _ in label_sets(context.db)]
-        if not any(in_scope(Narrowing(**{field: name}), labels, context.config) for labels in sets):
+        if not any(in_scope(Narrowing.model_construct(**{field: name}), labels, context.config) for labels in sets):
             label = context.config.grouping.pool_label if field == "pool" else field
             known = some((labels[label] for labels in sets if label in labels), 50)
-            raise NotFound(f"no {field} {name!r}; the known ones are: {known}")
+            raise NotFound(f"no {field} {name[:100]!r}; the known ones are: {known}")
 
 
 def _facts(node: Node, matching: Callable[[Template], Facts], value: str | None) -> Iterator[tuple[str, str]]:

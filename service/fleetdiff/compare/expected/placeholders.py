@@ -35,7 +35,8 @@ def placeholders(case: Case, classes: Classes) -> Ruling | None:
     best = classes
     for reading in _readings(case, classes):
         count, least = distinct(reading), distinct(best)
-        if count < least or (count == least and best is classes):
+        all_in_own_subnet = all(value is None or SUBNET in value for value in reading.values())
+        if count < least or (count == least and (best is classes or all_in_own_subnet)):
             best = reading
         if count == 1:
             break
