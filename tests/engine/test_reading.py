@@ -24,8 +24,8 @@ GOOD = json.dumps(SMALL[1])
         LINES.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
         LINES.replace("\n", "\r").encode(),
         LINES.encode("utf-16"),
-        gzip.compress(LINES.encode()),
-        b"".join(gzip.compress(line.encode("utf-8-sig")) for line in LINES.splitlines(keepends=True)),
+        gzip.compress(LINES.encode(), mtime=0),
+        b"".join(gzip.compress(line.encode("utf-8-sig"), mtime=0) for line in LINES.splitlines(keepends=True)),
         json.dumps(SMALL).encode(),
         json.dumps(SMALL, indent=2).encode(),
         "\n".join(json.dumps(each, indent=2) for each in SMALL).encode(),
@@ -87,14 +87,14 @@ def test_a_character_pasted_into_toml_is_named(tmp_path, line, ending):
 def test_a_missing_path_and_a_cut_archive_are_named(tmp_path):
     with pytest.raises(InputError, match="no such file"):
         load_nodes([tmp_path / "absent"])
-    (tmp_path / "cut.jsonl.gz").write_bytes(gzip.compress(LINES.encode())[:-12])
+    (tmp_path / "cut.jsonl.gz").write_bytes(gzip.compress(LINES.encode(), mtime=0)[:-12])
     with pytest.raises(SnapshotError, match=r"cut.jsonl.gz:\d: the gzip data is cut short"):
         load_nodes([tmp_path])
 
 
 def test_a_gzip_bomb_is_refused():
     with pytest.raises(SnapshotTooLarge):
-        gunzip(gzip.compress(bytes(MAX_SNAPSHOT_BYTES + 1), 1))
+        gunzip(gzip.compress(bytes(MAX_SNAPSHOT_BYTES + 1), 1, mtime=0))
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])

@@ -106,7 +106,7 @@ def test_an_artefact_keeps_its_name_when_its_url_changes(url, name):
         ("cat <<-'X' | tee /a.env >/dev/null\n\tA=1\n\tX", "printf '%s=%d\\n' A 1 >/a.env"),
         (
             "{ echo A=1; echo B=2; } > /a.env",
-            f"echo {b64(gzip.compress(b'B=2' + bytes([10]) + b'A=1'))} | base64 --decode | gunzip > /a.env",
+            f"echo {b64(gzip.compress(b'B=2' + bytes([10]) + b'A=1', mtime=0))} | base64 --decode | gunzip > /a.env",
         ),
         ("echo 1 > /a\necho 2 > /b", "echo 2 > /b\necho 1 > /a"),
         ("systemctl mask ecs", "ln -sf /dev/null /etc/systemd/system/ecs.service"),
@@ -223,8 +223,8 @@ def test_keys_hold_no_cluster_ids():
         "encoding: text/plain, content: 'A=1', permissions: '0644', owner: 'root:root'",
         f"encoding: b64, content: {b64('A=1')}",
         f"encoding: Base64, content: {b64('A=1')}",
-        f"encoding: gz+b64, content: {b64(gzip.compress(b'A=1'))}",
-        f"encoding: gzip, content: !!binary {b64(gzip.compress(b'A=1'))}",
+        f"encoding: gz+b64, content: {b64(gzip.compress(b'A=1', mtime=0))}",
+        f"encoding: gzip, content: !!binary {b64(gzip.compress(b'A=1', mtime=0))}",
         f"content: !!binary {b64('A=1')}",
     ],
 )
@@ -283,7 +283,7 @@ def test_wrapping_is_no_difference():
         [mime("A", *parts)],
         [mime("==B==", *parts[::-1]).replace("\n", "\r\n")],
         [b64(mime("A", *parts))],
-        [b64(gzip.compress(shell.encode())), "\ufeff" + NODE_CONFIG],
+        [b64(gzip.compress(shell.encode(), mtime=0)), "\ufeff" + NODE_CONFIG],
         [mime("A", ("text/cloud-config\nContent-Transfer-Encoding: base64", b64(shell)), parts[1])],
         [f"#cloud-config-archive\n- {shell!r}".replace("'", '"'), NODE_CONFIG],
     ):

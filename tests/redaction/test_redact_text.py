@@ -133,7 +133,7 @@ HARMLESS = [
     "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI" + fake(43) + " oncall@example.com",
     pem("CERTIFICATE", wrapped("MIIC5zCCAc+gAwIBAgIB" + fake(148))),
     "--b64-cluster-ca " + b64(pem("CERTIFICATE", wrapped("MIIC5zCCAc+gAwIBAgIB" + fake(148)))),
-    "content: " + b64(gzip.compress(b"maxPods: 110\n")),
+    "content: " + b64(gzip.compress(b"maxPods: 110\n", mtime=0)),
 ]
 
 
@@ -177,7 +177,9 @@ def test_encoded_content_keeps_its_other_lines_and_ignores_the_gzip_header():
     ids=["bomb", "binary"],
 )
 def test_packed_content_that_cannot_be_checked_is_not_sent(content):
-    assert MARK.fullmatch(gzip.decompress(base64.b64decode(REDACTOR.text(b64(gzip.compress(content))))).decode())
+    assert MARK.fullmatch(
+        gzip.decompress(base64.b64decode(REDACTOR.text(b64(gzip.compress(content, mtime=0))))).decode()
+    )
 
 
 def test_a_secret_under_too_many_layers_is_not_sent():

@@ -24,13 +24,13 @@ WRAPPINGS = {
     "utf-16": lambda text: text.encode("utf-16"),
     "utf-16 without a bom": lambda text: text.encode("utf-16-be"),
     "latin-1": lambda text: text.encode("latin-1"),
-    "gzip": lambda text: gzip.compress(text.encode()),
+    "gzip": lambda text: gzip.compress(text.encode(), mtime=0),
     "base64": lambda text: base64.encodebytes(text.encode()),
-    "base64 of gzip": lambda text: base64.b64encode(gzip.compress(text.encode())),
+    "base64 of gzip": lambda text: base64.b64encode(gzip.compress(text.encode(), mtime=0)),
     "mime": lambda text: mime(MIMEText(text)).as_bytes(),
     "mime saved as utf-16": lambda text: mime(MIMEText(text)).as_string().encode("utf-16"),
     "gzip in mime in gzip": lambda text: gzip.compress(
-        mime(mime(MIMEApplication(gzip.compress(text.encode()), "x-gzip"))).as_bytes()
+        mime(mime(MIMEApplication(gzip.compress(text.encode(), mtime=0), "x-gzip"))).as_bytes(), mtime=0
     ),
 }
 
@@ -70,15 +70,15 @@ def test_no_user_data_has_no_parts_and_binary_data_is_a_checksum():
 
 
 def nested(layers):
-    return gzip.compress(nested(layers - 1)) if layers else b"x"
+    return gzip.compress(nested(layers - 1), mtime=0) if layers else b"x"
 
 
 @pytest.mark.parametrize(
     ("raw", "cause"),
     [
-        (gzip.compress(SCRIPT.encode())[:-12], "cut short"),
+        (gzip.compress(SCRIPT.encode(), mtime=0)[:-12], "cut short"),
         (b"\x1f\x8bnot gzip at all", "damaged gzip"),
-        (gzip.compress(bytes(MAX_BYTES + 1)), "unpacks to more than"),
+        (gzip.compress(bytes(MAX_BYTES + 1), mtime=0), "unpacks to more than"),
         (nested(20), "layers"),
         (mime(*[MIMEText("x")] * 201).as_bytes(), "more than 200 parts"),
         (b'MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary="b"\n\n--c\n\nx\n', "boundary never appears"),

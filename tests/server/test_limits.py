@@ -69,7 +69,7 @@ def test_a_body_that_never_comes_is_given_up(app, client, monkeypatch):
 
 @pytest.mark.parametrize(("path", "limit"), LIMITS)
 def test_a_gzip_bomb_is_refused_in_bounded_memory(client, path, limit):
-    bomb = gzip.compress(b" " * 2**20) * 1024
+    bomb = gzip.compress(b" " * 2**20, mtime=0) * 1024
     client.post(path, content=b"{}")
     tracemalloc.start()
     try:
@@ -84,7 +84,7 @@ def test_a_gzip_bomb_is_refused_in_bounded_memory(client, path, limit):
 @pytest.mark.parametrize(
     "saved",
     [
-        gzip.compress(b'{"scope": "read"}'),
+        gzip.compress(b'{"scope": "read"}', mtime=0),
         '{"scope": "read"}\r\n'.encode("utf-8-sig"),
         '{"scope": "read"}'.encode("utf-16"),
     ],
