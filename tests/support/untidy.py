@@ -1,4 +1,4 @@
-"""A fleet as untidy as real ones are. Its only fault is the incident, in one pool of its largest environment."""
+"""A fleet as untidy as real ones are. The incident is in one pool of its largest environment."""
 
 import hashlib
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from fleetdiff.demo.node import SimulatedNode
 from fleetdiff.demo.setup import Zone, digest
 
 TRAITS = {
-    "pools": "The largest environment has a pool for each 50 nodes of the fleet, up to 200, each with its own user data.",
+    "pools": "The largest environment has a pool for each 50 nodes of the fleet, up to 200, with its own user data.",
     "environments": "Half of the nodes are in small environments, one for each 33 nodes of the fleet, up to 300.",
     "types": "The pools run on 40 instance types, and limits follow each type's memory.",
     "own-variable": "Each node's user data sets one variable of its own.",
@@ -44,7 +44,7 @@ class UntidyNode(SimulatedNode):
         if "types" in self.traits and self.zone.pool != INCIDENT_POOL:
             _run_on(_TYPES[self.pool_number % len(_TYPES)], sections)
         if "own-unit" in self.traits and self._luck("unit") % 5 == 0:
-            name = f"node-agent-{self.hostname}.service"
+            name = f"node-agent-{self.id[-8:]}.service"
             sections["units"][name] = sections["units"]["kubelet.service"] | {
                 "Id": name,
                 "FragmentPath": f"/etc/systemd/system/{name}",
