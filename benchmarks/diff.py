@@ -1,4 +1,4 @@
-"""`fleetdiff diff` on a large fleet, against `json.loads` alone on the same file."""
+"""`fleetdiff diff` on a large untidy fleet, against a tidy one, and against `json.loads` alone on the same file."""
 
 import argparse
 import json
@@ -7,22 +7,22 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 import orjson
 import psutil
 
-from fleetdiff.demo.fleet import SimulatedFleet
+from tests.support.untidy import UntidyFleet
 
 BASELINE = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
-ZONES = 3
+MAIN_SIZE = 10_000
 
 
-def write_fleet(path, nodes):
-    fleet = SimulatedFleet(-(-nodes // ZONES), ZONES, scenario="incident")
+def write_fleet(path, fleet):
     with path.open("wb") as file:
-        for index in range(nodes):
-            file.write(orjson.dumps(fleet[index].snapshot(fleet.now), option=orjson.OPT_APPEND_NEWLINE))
+        for snapshot in fleet.snapshots(range(len(fleet)), fleet.now):
+            file.write(orjson.dumps(snapshot, option=orjson.OPT_APPEND_NEWLINE))
 
 
 def memory_in_use(pid):
@@ -51,40 +51,47 @@ def measure(command, output):
     return seconds, cpu, peak / 1e6
 
 
-def run(nodes, folder, repeats):
-    fleet, output = folder / "fleet.jsonl", folder / "report.json"
-    write_fleet(fleet, nodes)
-    baseline = min(measure([sys.executable, "-c", BASELINE, fleet], output) for _ in range(repeats))
-    command = [sys.executable, "-m", "fleetdiff", "diff", fleet, "--format", "json"]
-    diff = min(measure(command, output) for _ in range(repeats))
-    report = json.loads(output.read_bytes())
+def require_the_incident(report, fleet):
     compared = sum(group["nodes"] for each in report["environments"] for group in each["groups"])
-    if compared != nodes or report["findings"][0]["kind"] != "masked":
-        raise SystemExit(f"the report on {nodes:,} nodes is wrong, so its time means nothing")
-    size = fleet.stat().st_size / 1e6
+    # The nodes that left in the last minutes still count.
+    if compared < len(fleet) or report["findings"][0]["kind"] != "masked":
+        raise SystemExit(f"the report on {len(fleet):,} nodes is wrong, so its time means nothing")
+
+
+def run(fleet, folder, repeats):
+    """Prints the fleet's row, and gives its CPU seconds."""
+    path, output = folder / "fleet.jsonl", folder / "report.json"
+    write_fleet(path, fleet)
+    baseline = min(measure([sys.executable, "-c", BASELINE, path], output) for _ in range(repeats))
+    command = [sys.executable, "-m", "fleetdiff", "diff", path, "--format", "json"]
+    seconds, cpu, memory = min(measure(command, output) for _ in range(repeats))
+    require_the_incident(json.loads(output.read_bytes()), fleet)
     print(
-        f"| {nodes:,} | {size:,.0f} MB | {baseline[0]:.1f} s | {diff[0]:.1f} s | {diff[0] / baseline[0]:.2f} "
-        f"| {diff[1] / baseline[1]:.2f} | {diff[2]:.0f} MB |",
+        f"| {len(fleet):,} {'untidy' if fleet.traits else 'tidy'} | {path.stat().st_size / 1e6:,.0f} MB "
+        f"| {baseline[0]:.1f} s | {seconds:.1f} s | {seconds / baseline[0]:.2f} "
+        f"| {cpu:.1f} s | {cpu / baseline[1]:.2f} | {memory:.0f} MB |",
         flush=True,
     )
-    return diff[0]
+    return cpu
 
 
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--nodes", type=int, nargs="+", default=[1000, 10_000, 100_000], help="100,000 take 12 GB of disk"
-    )
-    sizes = sorted(parser.parse_args(argv).nodes)
-    print(
-        "| Nodes | File | `json.loads` | `diff` | Ratio | Ratio of CPU time | Memory |\n|---|---|---|---|---|---|---|"
-    )
+    parser.add_argument("--nodes", type=int, default=MAIN_SIZE, help="in the untidy fleet and in the tidy one")
+    parser.add_argument("--also", type=int, nargs="*", default=[1000, 100_000], help="100,000 take 14 GB of disk")
+    parser.add_argument("--repeats", type=int, default=3, help=f"above {MAIN_SIZE:,} nodes there is one run")
+    options = parser.parse_args(argv)
+    print("| Nodes | File | `json.loads` | `diff` | Ratio | CPU time | Ratio | Memory |\n" + "|---" * 8 + "|")
     with tempfile.TemporaryDirectory() as folder:
-        seconds = [run(nodes, Path(folder), repeats=3 if nodes <= 10_000 else 1) for nodes in sizes]
-    print("\nTargets at 10,000 nodes: a ratio of at most 3, and at most 500 MB.")
-    for index in range(1, len(sizes)):
-        growth = f"{sizes[index] / sizes[index - 1]:.0f} times the nodes take {seconds[index] / seconds[index - 1]:.1f}"
-        print(f"From {sizes[index - 1]:,}: {growth} times as long (target: at most 12 for 10).")
+        tidy = run(UntidyFleet(options.nodes, traits=()), Path(folder), options.repeats)
+        untidy = {
+            size: run(UntidyFleet(size), Path(folder), options.repeats if size <= MAIN_SIZE else 1)
+            for size in sorted({options.nodes, *options.also})
+        }
+    print(f"\nThe untidy fleet takes {untidy[options.nodes] / tidy:.2f} times the tidy one's CPU (target: at most 2).")
+    for small, large in pairwise(untidy):
+        growth = f"{large / small:.0f} times the nodes take {untidy[large] / untidy[small]:.1f}"
+        print(f"From {small:,}: {growth} times the CPU (target: at most 12 for 10).")
 
 
 if __name__ == "__main__":

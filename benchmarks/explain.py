@@ -24,6 +24,7 @@ from tests.support.cohorts import KINDS, Cohort, add_pod, keys_in
 from tests.support.fleets import put
 from tests.support.postgres import OwnPostgres
 from tests.support.service import LiveService
+from tests.support.untidy import UntidyFleet
 
 REPEATS = 5
 MOST_RATIO = 2
@@ -73,12 +74,12 @@ def timed_explanation(service, names):
 
 def speed(size):
     now = datetime.now(UTC).replace(microsecond=0)
-    nodes = fleet.simulated(range(size), now)
+    nodes = UntidyFleet(size, now, traits=())
     print("| List | Listed | Explanation | Fresh report | Ratio | Target |\n|---|---|---|---|---|---|")
     with OwnPostgres(POSTGRES) as postgres, tempfile.TemporaryDirectory() as folder:
         url = postgres.migrated_database()
         say(f"loading {size:,} nodes")
-        fleet.fill(load_with_traits, url, range(size), now, now)
+        fleet.fill(load_with_traits, url, nodes, now)
         service = LiveService(url, folder, FLEETDIFF_JOBS="false").start()
         try:
             for name, (traits, keys) in LISTS.items():

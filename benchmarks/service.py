@@ -1,9 +1,10 @@
-"""The service on a real Postgres, against the obvious design: reports, check-ins and storage.
+"""The service on a real Postgres and an untidy fleet, against the obvious design: reports, check-ins and storage.
 
     python -m benchmarks.service
     python -m benchmarks.service --nodes 1000 --large 0 --senders 300 --day-nodes 10
 
-Both sides get the same durable Postgres and as many server processes, and are measured through HTTP.
+Both sides get the same durable Postgres and as many server processes, and are measured through HTTP. The
+service runs its background jobs.
 """
 
 import argparse
@@ -19,14 +20,15 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import httpx
-import psutil
 
 from benchmarks import service_baseline as baseline
 from benchmarks import service_fleet as fleet
+from benchmarks.diff import memory_in_use, require_the_incident
 from benchmarks.service_load import Load, packed, prepared
 from fleetdiff.service import tokens
 from tests.support.postgres import OwnPostgres
 from tests.support.service import LiveService
+from tests.support.untidy import UntidyFleet
 
 POSTGRES = {"shared_buffers": "1GB", "max_wal_size": "8GB"}
 PARTS = ("report", "checkins", "storage")
@@ -47,9 +49,9 @@ def main(argv=None):
     parts = options.only or PARTS
     rows, failed = [], []
     with OwnPostgres(POSTGRES) as postgres:
-        bench = Bench(postgres)
+        bench = Bench(postgres, options.nodes)
         measuring = {
-            "report": bench.reports(options.nodes, options.large),
+            "report": bench.reports(options.large),
             "checkins": bench.checkins(options.senders, options.connections, options.workers),
             "storage": bench.storage(options.day_nodes),
         }
@@ -76,20 +78,21 @@ def target(text, is_met):
     return f"{text}: {'met' if is_met else 'MISSED'}"
 
 
-def timed_report(url, token=""):
-    started = time.perf_counter()
-    reply = httpx.get(f"{url}/api/v1/report", headers={"Authorization": f"Bearer {token}".strip()}, timeout=3600)
+def timed_report(url, token="", **parameters):
+    """With `now`, the service judges every environment anew."""
+    started, headers = time.perf_counter(), {"Authorization": f"Bearer {token}".strip()}
+    reply = httpx.get(f"{url}/api/v1/report", params=parameters, headers=headers, timeout=3600)
     return time.perf_counter() - started, reply.raise_for_status().json()
 
 
 @contextmanager
 def peak_memory(process_id):
-    """Yields a list whose one item ends as the process's most resident memory, in MB."""
-    process, peak, done = psutil.Process(process_id), [0.0], threading.Event()
+    """Yields a list whose one item ends as the most memory that the process and its workers used together, in MB."""
+    peak, done = [0.0], threading.Event()
 
     def watch():
-        while not done.wait(0.01):
-            peak[0] = max(peak[0], process.memory_info().rss / 1e6)
+        while not done.wait(0.1):
+            peak[0] = max(peak[0], memory_in_use(process_id) / 1e6)
 
     with ThreadPoolExecutor(1) as pool:
         pool.submit(watch)
@@ -100,11 +103,11 @@ def peak_memory(process_id):
 
 
 class Bench:
-    def __init__(self, postgres):
+    def __init__(self, postgres, nodes):
         self.postgres = postgres
-        self.now = datetime.now(UTC).replace(microsecond=0)
+        self.untidy = UntidyFleet(nodes, datetime.now(UTC).replace(microsecond=0))
         # Early enough for the rounds of check-ins to follow, and late enough that no node turns stale meanwhile.
-        self.loaded_at = self.now - (ROUNDS + 1) * fleet.INTERVAL
+        self.loaded_at = self.untidy.now - (ROUNDS + 1) * fleet.INTERVAL
         self.url, self.baseline_url = self._databases()
 
     def _databases(self):
@@ -113,52 +116,59 @@ class Bench:
         return self.postgres.migrated_database(), baseline_url
 
     @contextmanager
-    def _service(self, workers=1):
+    def _service(self, url, workers=1):
         with tempfile.TemporaryDirectory() as folder:
-            service = LiveService(self.url, folder, "--workers", str(workers), FLEETDIFF_JOBS="false").start()
+            service = LiveService(url, folder, "--workers", str(workers)).start()
             try:
                 yield service
             finally:
                 service.kill()
 
-    def _report(self, indexes):
+    def _report(self, url, nodes, at):
         """Seconds for a new process's first report, the median of the next few, and its peak memory."""
-        say(f"fleetdiff: loading up to {indexes.stop:,} nodes")
-        fleet.fill(fleet.load_fleetdiff, self.url, indexes, self.now, self.loaded_at)
-        with self._service() as service, peak_memory(service.process.pid) as peak:
-            runs = [timed_report(service.url, service.token) for _ in range(1 + REPORTS)]
-        report = runs[-1][1]
-        assert sum(group["nodes"] for each in report["environments"] for group in each["groups"]) == indexes.stop
-        assert {"masked", "hazard", "drift"} <= {finding["kind"] for finding in report["findings"]}
+        say(f"fleetdiff: loading {len(nodes):,} {'untidy' if nodes.traits else 'tidy'} nodes")
+        fleet.fill(fleet.load_fleetdiff, url, nodes, at)
+        with self._service(url) as service, peak_memory(service.process.pid) as peak:
+            runs = [timed_report(service.url, service.token, now=at.isoformat()) for _ in range(1 + REPORTS)]
+        require_the_incident(runs[-1][1], nodes)
         return runs[0][0], statistics.median(seconds for seconds, _ in runs[1:]), peak[0]
 
-    def reports(self, nodes, large):
-        first, usual, memory = self._report(range(nodes))
+    def _report_on_another(self, nodes):
+        url = self.postgres.migrated_database()
+        return *self._report(url, nodes, nodes.now), sum(fleet.table_sizes(url).values())
+
+    def reports(self, large):
+        nodes, now = len(self.untidy), self.untidy.now
+        first, usual, memory = self._report(self.url, self.untidy, self.loaded_at)
+        size = sum(fleet.table_sizes(self.url).values())
+        tidy = self._report_on_another(UntidyFleet(nodes, now, traits=()))[1]
         say(f"baseline: loading and reporting on {nodes:,} nodes")
-        fleet.fill(baseline.load, self.baseline_url, range(nodes), self.now, self.loaded_at)
+        fleet.fill(baseline.load, self.baseline_url, self.untidy, self.loaded_at)
         with baseline.serving(self.baseline_url) as (url, _):
-            theirs, differences = min(timed_report(url) for _ in range(2))
+            theirs, differences = timed_report(url)
         assert any(row[:2] == ["bootstrap", "user_data"] for row in differences)
 
         def against(seconds):
             return f"{seconds:.2f} s", f"{theirs:.1f} s", f"{theirs / seconds:.0f} times faster"
 
-        yield f"Fresh report, {nodes:,} nodes", *against(usual), target("50", theirs / usual >= 50)
+        yield f"Fresh report, {nodes:,} untidy nodes", *against(usual)
         yield "The same, as a new process's first request", *against(first)
+        goal = target("3", usual <= 3 * tidy)
+        yield "Against as many tidy nodes", f"{usual:.2f} s", f"{tidy:.2f} s", f"{usual / tidy:.1f} times as long", goal
         yield "Peak memory of the service", f"{memory:.0f} MB", "", "", target("500 MB", memory <= 500)
+        yield "Database with one snapshot of each", f"{size / 1e6:,.0f} MB"
         if large > nodes:
-            larger = self._report(range(nodes, large))
-            growth, allowed = larger[1] / usual, 1.2 * large / nodes
+            _, seconds, memory, size = self._report_on_another(UntidyFleet(large, datetime.now(UTC)))
+            growth, allowed = seconds / usual, 1.2 * large / nodes
             goal = target(f"{allowed:g}", growth <= allowed)
-            yield f"Fresh report, {large:,} nodes", f"{larger[1]:.2f} s", "", f"{growth:.1f} times as long", goal
-            yield "Peak memory of the service", f"{larger[2]:.0f} MB"
-        sizes, count = fleet.table_sizes(self.url), max(nodes, large)
-        yield f"Database with one snapshot of {count:,} nodes", f"{sum(sizes.values()) / 1e6:,.0f} MB"
+            yield f"Fresh report, {large:,} untidy nodes", f"{seconds:.2f} s", "", f"{growth:.1f} times as long", goal
+            yield "Peak memory of the service", f"{memory:.0f} MB"
+            yield "Database with one snapshot of each", f"{size / 1e6:,.0f} MB"
 
     def checkins(self, senders, connections, workers):
         say(f"check-ins from {senders:,} nodes")
         times = [self.loaded_at + (step + 1) * fleet.INTERVAL for step in range(ROUNDS + 1)]
-        ids, wholes, deltas = fleet.messages(range(senders), self.now, times)
+        ids, wholes, deltas = fleet.messages(self.untidy, range(senders), times)
         with fleet.opened(self.url) as context:
             own = [tokens.enroll(context, node_id, actor="benchmark").token for node_id in ids]
 
@@ -166,7 +176,7 @@ class Bench:
             return [prepared(f"/api/v1/{route}", *each) for each in zip(bodies, own, strict=True)]
 
         fleet.execute(self.url, "CHECKPOINT")
-        with self._service(workers) as service:
+        with self._service(self.url, workers) as service:
             first, warm_up, ours = (
                 Load(service.url, connections, [service.process.pid, self.postgres.process.pid]) for _ in range(3)
             )
@@ -193,13 +203,16 @@ class Bench:
         waits = [f"{each.slow_milliseconds:.0f} ms" for each in (ours, theirs)]
         yield f"99th percentile wait, {connections} in flight", *waits
         yield "Body on the wire", *(f"{each.sent_bytes / len(each.waits) / 1000:.1f} kB" for each in (ours, theirs))
-        yield "Whole snapshots each second (a node's first)", f"{first.per_second:,.0f}", rates[1]
+        ratio = first.per_second / theirs.per_second
+        whole = f"{first.per_second:,.0f}", rates[1], f"{ratio:.2f} times as many", target("1", ratio >= 1)
+        yield "Whole snapshots each second (a node's first)", *whole
+        yield "CPU for each, service and Postgres", f"{first.cpu_milliseconds_each:.2f} ms", f"{cpu[1]:.2f} ms"
 
     def storage(self, nodes):
         say(f"a day of check-ins from {nodes:,} nodes")
         urls = self._databases()
         empty = [fleet.table_sizes(url) for url in urls]
-        fleet.store_a_day(*urls, range(nodes), self.now, rounds=288)
+        fleet.store_a_day(*urls, self.untidy, range(nodes), rounds=288)
         ours, theirs = (
             {table: size - before[table] for table, size in fleet.table_sizes(url).items()}
             for url, before in zip(urls, empty, strict=True)

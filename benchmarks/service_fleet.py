@@ -13,21 +13,14 @@ import psycopg
 
 from benchmarks import service_baseline as baseline
 from benchmarks.service_load import packed
-from fleetdiff.demo.fleet import SimulatedFleet
 from fleetdiff.service import ingest
 from fleetdiff.service.context import Context
 from fleetdiff.service.settings import Settings
 from fleetdiff.store.nodes.recording import record
 from fleetdiff_collector.delivery.delta import check_in
 
-ZONES = 3
 INTERVAL = timedelta(minutes=5)
 _CHUNK = 500
-
-
-def simulated(indexes, now):
-    fleet = SimulatedFleet(indexes.stop // ZONES + 1, ZONES, scenario="incident", now=now)
-    return [fleet[index] for index in indexes]
 
 
 @contextmanager
@@ -44,8 +37,8 @@ def load_fleetdiff(url, snapshots):
         ingest.ingest_many(context, snapshots)
 
 
-def _load_chunk(load, url, now, at, indexes):
-    load(url, (node.snapshot(at) for node in simulated(indexes, now)))
+def _load_chunk(load, url, fleet, at, indexes):
+    load(url, fleet.snapshots(indexes, at))
 
 
 def _on_every_core(work, indexes):
@@ -55,24 +48,24 @@ def _on_every_core(work, indexes):
         return list(pool.map(work, chunks))
 
 
-def _messages_of_chunk(now, times, indexes):
+def _messages_of_chunk(fleet, times, indexes):
     messages = []
-    for node in simulated(indexes, now):
+    for node in (fleet.node(index, times[0]) for index in indexes):
         snapshots = [node.snapshot(at) for at in times]
         messages.append((node.id, list(map(packed, snapshots)), [check_in("", *two) for two in pairwise(snapshots)]))
     return messages
 
 
-def messages(indexes, now, times):
+def messages(fleet, indexes, times):
     """The nodes' ids; their gzipped snapshots at each time; and their check-ins, without a base, at each later time."""
-    chunks = _on_every_core(partial(_messages_of_chunk, now, times), indexes)
+    chunks = _on_every_core(partial(_messages_of_chunk, fleet, times), indexes)
     ids, wholes, checkins = zip(*(node for chunk in chunks for node in chunk), strict=True)
     return ids, list(zip(*wholes, strict=True)), list(zip(*checkins, strict=True))
 
 
-def fill(load, url, indexes, now, at):
-    """A snapshot of each node of the fleet of `now`, taken `at`."""
-    _on_every_core(partial(_load_chunk, load, url, now, at), indexes)
+def fill(load, url, fleet, at):
+    """A snapshot of each node, taken `at`, and the last ones of the nodes that have just gone."""
+    _on_every_core(partial(_load_chunk, load, url, fleet, at), range(len(fleet)))
     execute(url, "VACUUM ANALYZE")
     execute(url, "CHECKPOINT")
 
@@ -88,36 +81,33 @@ def table_sizes(url):
     return dict(execute(url, "SELECT relname, pg_total_relation_size(relid) FROM pg_stat_user_tables"))
 
 
-def store_a_day(url, baseline_url, indexes, now, rounds):
+def store_a_day(url, baseline_url, fleet, indexes, rounds):
     """Both sides at once."""
-    times = [now - (rounds - step) * INTERVAL for step in range(rounds)]
+    times = [fleet.now - (rounds - step) * INTERVAL for step in range(rounds)]
     with ProcessPoolExecutor(1) as pool:
-        theirs = pool.submit(_baseline_day, baseline_url, indexes, now, times)
-        _fleetdiff_day(url, simulated(indexes, now), times)
+        theirs = pool.submit(_baseline_day, baseline_url, fleet, indexes, times)
+        _fleetdiff_day(url, fleet, indexes, times)
         theirs.result()
 
 
-def _baseline_day(url, indexes, now, times):
-    nodes = simulated(indexes, now)
-    baseline.load(url, (node.snapshot(at) for at in times for node in nodes))
+def _baseline_day(url, fleet, indexes, times):
+    baseline.load(url, (fleet.node(index, at).snapshot(at) for at in times for index in indexes))
 
 
-def _fleetdiff_day(url, nodes, times):
+def _fleetdiff_day(url, fleet, indexes, times):
     """Each node's whole snapshot, then a check-in at each later time."""
-    before, receipts = [], []
+    last = {}  # by the node's id: its receipt and its snapshot
     with opened(url) as context:
         for step, at in enumerate(times):
-            snapshots = [node.snapshot(at) for node in nodes]
-            if before:
-                deltas = [
-                    orjson.loads(orjson.dumps(check_in(*each)))
-                    for each in zip(receipts, before, snapshots, strict=True)
-                ]
-                submissions = [ingest.of_checkin(delta, at) for delta in deltas]
-            else:
-                submissions = [ingest.of_snapshot(snapshot, at) for snapshot in snapshots]
-            outcomes = record(context.db, submissions)
+            snapshots = {(node := fleet.node(index, at)).id: node.snapshot(at) for index in indexes}
+            outcomes = record(context.db, [_submission(last.get(id), each, at) for id, each in snapshots.items()])
             assert all(outcome.status == "stored" for outcome in outcomes), outcomes
-            before, receipts = snapshots, [outcome.receipt for outcome in outcomes]
+            last = {id: (outcome.receipt, snapshots[id]) for id, outcome in zip(snapshots, outcomes, strict=True)}
             # Autovacuum would have come by now: it waits for a fifth of a table to be rewritten, and all of these were.
             execute(url, "VACUUM ANALYZE" if step % 48 == 0 else "VACUUM nodes, node_residues")
+
+
+def _submission(last, snapshot, at):
+    if last is None:
+        return ingest.of_snapshot(snapshot, at)
+    return ingest.of_checkin(orjson.loads(orjson.dumps(check_in(*last, snapshot))), at)

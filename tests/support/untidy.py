@@ -24,6 +24,7 @@ ZONES = 3
 LARGEST = "train"
 INCIDENT_POOL = "gpu"
 HOUR = timedelta(hours=1)
+_HOURS_OF_LEAVERS = 3
 _SIZES = ("xlarge", "2xlarge", "4xlarge", "8xlarge", "16xlarge")
 _TYPES = [f"{family}.{size}" for size in _SIZES for family in ("m6i", "c6i", "r6i", "m5", "c5", "r5", "m7i", "c7i")]
 _GIB_FOR_A_CORE = {"c": 2, "m": 4, "r": 8}
@@ -114,12 +115,13 @@ class UntidyFleet:
     def is_replaced_hourly(self, index):
         return "churn" in self.traits and int(digest(index, "spot")[:8], 16) % 20 == 0
 
-    def last_words(self, indexes, at, hours=3):
-        """The last snapshot of each node that held one of these places in the hours before `at`, and is gone."""
-        for index in filter(self.is_replaced_hourly, indexes):
-            for back in range(hours, 0, -1):
-                node = self.node(index, at - back * HOUR)
-                yield node.snapshot(node.launched_at + HOUR - timedelta(minutes=2))
+    def snapshots(self, indexes, at):
+        """Of the nodes in these places at that time, after the last one of each that left them in the hours before."""
+        for index in indexes:
+            for hours in range(_HOURS_OF_LEAVERS if self.is_replaced_hourly(index) else 0, 0, -1):
+                gone = self.node(index, at - hours * HOUR)
+                yield gone.snapshot(gone.launched_at + HOUR - timedelta(minutes=2))
+            yield self.node(index, at).snapshot(at)
 
     def _first_holder(self, zone, position):
         environment, pool_number = LARGEST, position % self.pools
