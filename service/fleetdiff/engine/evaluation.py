@@ -1,7 +1,7 @@
 """Nodes in, report out. The command line, the service and the tests all call this."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -44,6 +44,15 @@ class Evaluation:
     comparisons: dict[str, Comparison]  # by environment
 
 
+@dataclass
+class Part:
+    """What came of one environment. No other environment has a say in it."""
+
+    environment: Environment
+    comparison: Comparison
+    ranked: list[Ranked]
+
+
 def evaluate(
     nodes: Iterable[Node],
     *,
@@ -56,7 +65,11 @@ def evaluate(
 ) -> Evaluation:
     """`residues` fetches the packed residues of the few nodes that are asked about, where they were not loaded."""
     found = rosters(with_declared_measures(nodes, config.measures), now, config, by)
-    return evaluate_rosters(found, now, config, residues, partial(_stories, precedents=precedents), fail_on)
+    return evaluate_rosters(found, now, config, residues, between_groups(precedents), fail_on)
+
+
+def between_groups(precedents: Precedents | None = None) -> Tell:
+    return partial(_stories, precedents=precedents)
 
 
 def evaluate_rosters(
@@ -67,31 +80,37 @@ def evaluate_rosters(
     tell: Tell,
     fail_on: Severity = "warning",
 ) -> Evaluation:
+    living = ((name, roster) for name, roster in found.items() if not roster.is_retired)
+    return put_together([evaluate_environment(*each, now, config, residues, tell) for each in living], now, fail_on)
+
+
+def evaluate_environment(
+    name: str, roster: Roster, now: datetime, config: Config, residues: Residues | None, tell: Tell
+) -> Part:
     ranked: dict[str, Ranked] = {}  # by the finding's id
-    environments, comparisons = [], {}
-    for name, roster in found.items():
-        if roster.is_retired:
-            continue
-        unite_pools(roster)
-        compared = filter(None, (roster.ready, roster.launch_templates))
-        examined = [_examine(each, ranked, config, now, residues, tell) for each in compared]
-        for draft, population in roster_gaps(roster, now):
-            _enter(ranked, draft, population)
-        comparisons[name] = Comparison(
-            groups=by_group([*roster.ready, *roster.booting]),
-            stale=roster.stale,
-            launch_templates=roster.launch_templates,
-            set_aside=Counter(sorted(reason for each in examined for reason in each.set_aside.values())),
-            examined=next(iter(examined), None),
-            all_examined=examined,
-        )
-        environments.append(_environment(name, comparisons[name], roster, examined))
-    findings = [
-        finding for _, finding in sorted(ranked.values(), key=lambda each: (each[0], each[1].environment, each[1].id))
-    ]
-    set_aside = Counter(sorted(reason for each in comparisons.values() for reason in each.set_aside.elements()))
+    unite_pools(roster)
+    compared = filter(None, (roster.ready, roster.launch_templates))
+    examined = [_examine(each, ranked, config, now, residues, tell) for each in compared]
+    for draft, population in roster_gaps(roster, now):
+        _enter(ranked, draft, population)
+    comparison = Comparison(
+        groups=by_group([*roster.ready, *roster.booting]),
+        stale=roster.stale,
+        launch_templates=roster.launch_templates,
+        set_aside=Counter(sorted(reason for each in examined for reason in each.set_aside.values())),
+        examined=next(iter(examined), None),
+        all_examined=examined,
+    )
+    return Part(_environment(name, comparison, roster, examined), comparison, list(ranked.values()))
+
+
+def put_together(parts: Sequence[Part], now: datetime, fail_on: Severity = "warning") -> Evaluation:
+    ranked = (each for part in parts for each in part.ranked)
+    findings = [finding for _, finding in sorted(ranked, key=lambda each: (each[0], each[1].environment, each[1].id))]
+    set_aside = dict(sorted(sum((part.comparison.set_aside for part in parts), Counter[str]()).items()))
+    environments = [part.environment for part in parts]
     report = Report(as_of=now, verdict="unknown", environments=environments, findings=findings, set_aside=set_aside)
-    return Evaluation(with_verdicts(report, fail_on), comparisons)
+    return Evaluation(with_verdicts(report, fail_on), {part.environment.name: part.comparison for part in parts})
 
 
 def survey_of(nodes: list[Node], config: Config, now: datetime, residues: Residues | None) -> tuple[Survey, Sample]:
