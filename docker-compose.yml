@@ -4,7 +4,7 @@
 #   docker compose exec service cat /tokens/admin    # sign in with it at http://localhost:8000
 #   docker compose run --rm --build tests
 #
-# The reports that it mails are at http://localhost:8025. See docs/operations.md.
+# The reports that it mails are at http://localhost:8025. See docs/how-to/operations.md.
 
 x-confined: &confined
   cap_drop: [ALL]

@@ -1,4 +1,4 @@
-# All that fleetdiff needs to read a cluster. docs/kubernetes.md has the steps.
+# All that fleetdiff needs to read a cluster. docs/how-to/kubernetes.md has the steps.
 # The cluster's version takes no rule: every signed-in client may read it.
 apiVersion: v1
 kind: ServiceAccount

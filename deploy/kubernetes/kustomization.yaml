@@ -1,4 +1,4 @@
-# The service, for a Postgres that you already run. docs/operations.md has the steps.
+# The service, for a Postgres that you already run. docs/how-to/operations.md has the steps.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: fleetdiff

@@ -72,5 +72,5 @@ def test_every_operation_has_words_examples_that_fit_and_its_error_replies(docum
 
 
 def test_the_manual_lists_the_same_routes(document):
-    manual = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/api.md").read_text()
     assert set(re.findall(r"^\| `([A-Z]+ /\S*)`", manual, re.MULTILINE)) == set(operations(document))

@@ -98,7 +98,9 @@ def test_the_documented_proxy_command_carries_a_collection(collect, ssh_config, 
     aws = tmp_path / "aws"  # named by its path, so that the real one cannot be found instead
     aws.write_text(f"#!{sys.executable}{RELAY}")
     aws.chmod(0o755)
-    documented = example("delivery.md", "Through Session Manager").replace("ProxyCommand aws ", f"ProxyCommand {aws} ")
+    documented = example("how-to/delivery.md", "Through Session Manager").replace(
+        "ProxyCommand aws ", f"ProxyCommand {aws} "
+    )
     own = ssh_config.read_text()
     port = own.rpartition(" Port ")[2].split()[0]
     # With no HostName, only the proxy can reach an instance id.

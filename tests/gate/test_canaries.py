@@ -85,6 +85,8 @@ def test_the_documented_pipeline_ships_an_image_that_no_node_runs(live_service, 
         return subprocess.run(["sh", "-c", script], timeout=300, **options)
 
     assert shell('fleetdiff push fleet.jsonl && fleetdiff check --environment train --image "$IMAGE"').returncode == 3
-    shipped = shell(example("gate.md", "A shell pipeline").replace("--wait 20m", "--wait 9s").replace("45m", "9s"))
+    shipped = shell(
+        example("how-to/gate.md", "A shell pipeline").replace("--wait 20m", "--wait 9s").replace("45m", "9s")
+    )
     assert shipped.returncode == 0, shipped.stdout + shipped.stderr
     assert shipped.stdout.count("PASS") == 7 and "Ended the rollout image-7" in shipped.stdout

@@ -1,6 +1,6 @@
 """When a snapshot was taken, by the service's clock, and whether it is its node's newest.
 
-docs/storage.md states the rule. In short: an old snapshot stays old however late it arrives, a clock that the
+docs/reference/storage.md states the rule. In short: an old snapshot stays old however late it arrives, a clock that the
 sender reports is corrected, and a time that cannot be true gives way to the time of arrival.
 """
 

@@ -1,4 +1,4 @@
-"""Templates, nodes, their history and their measures. docs/storage.md explains the shape."""
+"""Templates, nodes, their history and their measures. docs/reference/storage.md explains the shape."""
 
 from sqlalchemy.schema import Column, ForeignKey, Index, Table, UniqueConstraint
 from sqlalchemy.types import BigInteger, Boolean, Double, Integer, LargeBinary, SmallInteger, Text
