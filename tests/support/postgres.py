@@ -36,12 +36,16 @@ def _conda_prefix():
     return Path("/opt/fleetdiff-postgres") if os.geteuid() == 0 else CONDA_PREFIX
 
 
+def apt_install(package):
+    apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-y", "-o", "DPkg::Lock::Timeout=300"]
+    if os.geteuid() != 0:
+        apt = ["sudo", "-n", *apt]
+    return [[*apt, "update"], [*apt, "install", "--no-install-recommends", package]]
+
+
 def _installers():
     if shutil.which("apt-get"):
-        apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-y", "-o", "DPkg::Lock::Timeout=300"]
-        if os.geteuid() != 0:
-            apt = ["sudo", "-n", *apt]
-        yield [[*apt, "update"], [*apt, "install", "--no-install-recommends", "postgresql"]]
+        yield apt_install("postgresql")
     for conda in filter(shutil.which, ("micromamba", "mamba", "conda")):
         yield [[conda, "create", "-y", "-p", _conda_prefix(), "--override-channels", "-c", "conda-forge", "postgresql"]]
 

@@ -27,6 +27,10 @@ GIVE_UP_AFTER = timedelta(days=7)
 _AT_ONCE = 8
 
 
+class _TakenOver(Exception):
+    """This process stood still for longer than its claim on a delivery, and another has made the next attempt."""
+
+
 def run(context: Context, network: Network | None = None) -> None:
     with context.db.lock("reports.outbox") as held:
         if held and (waiting := store.waiting_destinations(context.db)):
@@ -86,6 +90,8 @@ def _attempt(context: Context, row: Record, network: Network) -> bool:
         return False
     try:
         _send(context, row, network)
+    except _TakenOver:
+        return False
     except DeliveryError as error:
         return _note_failure(context, row, error)
     except Exception as error:
@@ -104,10 +110,16 @@ def _send(context: Context, row: Record, network: Network) -> None:
     if reason := why_disabled(context, destination):
         raise DeliveryError(f"the destination is disabled: {reason}", retry=False)
     transport, digest = destination.transport(), get_digest(context, row["report_id"])
+
+    def renew_claim() -> None:
+        if not store.note_attempt(context.db, row, next_attempt_at=context.now() + LEASE):
+            raise _TakenOver
+
     try:
         if isinstance(transport, PagingTransport):
-            paging.deliver(context, destination, transport, digest, network)
+            paging.deliver(context, destination, transport, digest, network, renew_claim)
         else:
+            renew_claim()
             transport.send(digest, row["id"], network)
     except DeliveryError as error:
         if error.gone:
@@ -120,10 +132,9 @@ def _note_failure(context: Context, row: Record, error: DeliveryError) -> bool:
     log.warning("the delivery %s to %s failed: %s", row["id"], row["destination"], error)
     failing_since = row["failing_since"] or now
     if not error.retry or now - failing_since >= GIVE_UP_AFTER:
-        store.note(context.db, row["id"], state="failed", next_attempt_at=None, error=str(error))
-        return True
+        return store.note_attempt(context.db, row, state="failed", next_attempt_at=None, error=str(error))
     backoff = min(FIRST_WAIT * 2 ** min(row["attempts"], 16), LONGEST_WAIT)
     asked = timedelta(seconds=min(error.wait_seconds, LONGEST_ASKED_WAIT.total_seconds()))
     again_at = now + max(backoff, asked)
-    store.note(context.db, row["id"], next_attempt_at=again_at, failing_since=failing_since, error=str(error))
+    store.note_attempt(context.db, row, next_attempt_at=again_at, failing_since=failing_since, error=str(error))
     return False

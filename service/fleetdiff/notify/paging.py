@@ -5,7 +5,7 @@ on where the last one stopped, and the next delivery makes up for one that faile
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
@@ -71,12 +71,18 @@ def is_behind(context: Context, pager: DestinationSpec, digest: Digest) -> bool:
 
 
 def deliver(
-    context: Context, pager: DestinationSpec, transport: PagingTransport, digest: Digest, network: Network
+    context: Context,
+    pager: DestinationSpec,
+    transport: PagingTransport,
+    digest: Digest,
+    network: Network,
+    before_each: Callable[[], None],
 ) -> None:
+    """`before_each` event, the outbox makes sure that the delivery is still this process's."""
     if outbox.was_overtaken(context.db, pager.name, digest):
         raise DeliveryError("a later report has gone to this pager, and this one would undo it", retry=False)
     accepted = store.pages_at(context.db, pager.name, pager.settings_hash())
-    line = _Line(context, pager, transport, digest, network)
+    line = _Line(context, pager, transport, digest, network, before_each)
     steps = [partial(line.raise_page, page, accepted.get(page.story)) for page in digest.pages]
     steps += [partial(line.resolve, story) for story in _ended(digest, accepted)]
     refusals = []
@@ -100,6 +106,7 @@ class _Line:
     transport: PagingTransport
     digest: Digest
     network: Network
+    before_each: Callable[[], None]
 
     def raise_page(self, page: Page, before: OpenPage | None) -> None:
         severity = page.finding.severity
@@ -110,12 +117,14 @@ class _Line:
             severity = before.severity
         else:
             return
+        self.before_each()
         self.transport.trigger(page, self.digest, self.network)
         name, settings_hash = self.pager.name, self.pager.settings_hash()
         noted = OpenPage(name, page.story, settings_hash, self.digest.schedule, self.digest.id, severity)
         store.save_page(self.context.db, noted)
 
     def resolve(self, story: str) -> None:
+        self.before_each()
         self.transport.resolve(story, self.network)
         store.delete_page(self.context.db, self.pager.name, story)
 

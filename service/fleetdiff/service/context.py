@@ -24,7 +24,7 @@ class Context:
         self, settings: Settings, db: Database | None = None, clock: Callable[[], datetime] | None = None
     ) -> None:
         self.settings = settings
-        self.db = db or Database(settings.database_url)
+        self.db = db or Database(settings.database_url, settings.database_limits)
         self._clock = clock
         self.writer = GroupCommit(self.db)
         self.own_url: str | None = None  # where this process listens

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
+from itertools import chain, islice
 
 import orjson
 
@@ -29,7 +30,7 @@ def export_lines(
     seen_since = None if within is None else context.now() - min(within, timedelta(days=36500))
     labels = None if environment is None else wanted
     found = nodes.iter_nodes(context.db, seen_since=seen_since, labels=labels, node_ids=_ids(context, names))
-    return (orjson.dumps(join(node), option=orjson.OPT_APPEND_NEWLINE) for node in found)
+    return _begun(orjson.dumps(join(node), option=orjson.OPT_APPEND_NEWLINE) for node in found)
 
 
 def history_lines(
@@ -48,7 +49,12 @@ def history_lines(
     labels = None if environment is None else scope.within(context, environment)
     if labels and not any_state(context.db, labels):
         raise NotFound(f"history has no node in the environment {environment!r:.200}")
-    return map(past_line, replay(context.db, start, end, every, labels=labels, node_ids=_ids(context, names)))
+    return _begun(map(past_line, replay(context.db, start, end, every, labels=labels, node_ids=_ids(context, names))))
+
+
+def _begun(lines: Iterator[bytes]) -> Iterator[bytes]:
+    """With the first line read already, so that an outage is an error now, and not a reply that breaks off."""
+    return chain(list(islice(lines, 1)), lines)
 
 
 def _ids(context: Context, names: Sequence[str]) -> list[str] | None:

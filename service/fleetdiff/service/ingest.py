@@ -90,7 +90,7 @@ def housekeep(context: Context) -> None:
     now, last = context.now(), context.housekept_at
     if last and timedelta(0) <= now - last < _HOUSEKEEPING_INTERVAL:
         return
-    with context.db.lock("housekeeping") as held:
+    with context.db.lock("housekeeping") as held, context.db.unhurried():
         if held:
             retention.remove_unreferenced(context.db)
     context.housekept_at = now

@@ -1,5 +1,6 @@
 """The service's settings, each read from an environment variable named FLEETDIFF_ and the field's name."""
 
+from dataclasses import fields
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -9,12 +10,20 @@ from pydantic import Field, SecretStr, ValidationError, field_validator, model_v
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from fleetdiff.model.errors import InputError
+from fleetdiff.store.limits import Limits
+
+Seconds = Annotated[float, Field(gt=0, le=86400)]
 
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="FLEETDIFF_", env_ignore_empty=True)
 
     database_url: str = Field("sqlite:///fleetdiff.db", repr=False)
+    database_answer_seconds: Seconds = Limits.answer
+    database_lock_seconds: Seconds = Limits.lock
+    database_idle_seconds: Seconds = Limits.idle
+    database_statement_seconds: Seconds = Limits.statement
+    database_lease_seconds: Seconds = Limits.lease
     config: Path | None = None
     public_url: str | None = None
     demo: bool = False
@@ -34,6 +43,10 @@ class Settings(BaseSettings):
     proxy_secret: SecretStr | None = None
     proxy_scope: Literal["read", "deploy", "admin"] = "read"
     proxy_admins: Annotated[list[str], NoDecode] = Field(default_factory=list)
+
+    @property
+    def database_limits(self) -> Limits:
+        return Limits(**{limit.name: getattr(self, f"database_{limit.name}_seconds") for limit in fields(Limits)})
 
     @field_validator("log_level", "log_format", "reenroll", "proxy_scope", mode="before")
     @classmethod

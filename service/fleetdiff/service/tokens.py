@@ -129,7 +129,7 @@ def redaction_key(context: Context) -> RedactionKey:
 
 def housekeep(context: Context) -> None:
     """Forgets ended sessions, and the tokens and first enrolments of nodes that are long gone."""
-    with context.db.lock("tokens.housekeep") as held:
+    with context.db.lock("tokens.housekeep") as held, context.db.unhurried():
         if held:
             now = context.now()
             store.forget_unused(context.db, now, now - NODE_TOKENS_KEPT)

@@ -25,6 +25,6 @@ async def healthz() -> Health:
 
 @router.get("/readyz", summary="Can it answer requests?", responses=errors(503))
 def readyz(context: Ctx) -> Health:
-    """Yes if the database answers."""
-    context.db.ping()
+    """Yes if the database answers and takes writes, and no check-in is stuck on it."""
+    context.writer.require_ready()
     return Health(status="ok", version=__version__)

@@ -10,7 +10,7 @@ from fleetdiff.store.releases.notes import prune_release_notes
 
 def run(context: Context) -> None:
     db, now, keep = context.db, context.now(), context.config.retention
-    with db.lock("history.retention") as held:
+    with db.lock("history.retention") as held, db.unhurried():
         if not held:
             return
         thin_measures(db, hourly_before=now - keep.full_detail, daily_before=now - keep.hourly_detail)

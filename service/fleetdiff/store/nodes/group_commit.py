@@ -4,15 +4,19 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from queue import Full, Queue
 
+from sqlalchemy import false, update
+
 from fleetdiff.store.database import Database
 from fleetdiff.store.errors import DatabaseUnavailable
 from fleetdiff.store.nodes.recording import record
 from fleetdiff.store.nodes.submission import Receipt, Submission
+from fleetdiff.store.nodes.tables import nodes
 
 _LARGEST_BATCH = 200
 _MOST_WAITING = 2000
 _LULL_SECONDS = 0.003
 _LONGEST_WAIT_SECONDS = 0.03
+_BEHIND = "the database is not keeping up with check-ins"
 
 
 class GroupCommit:
@@ -23,6 +27,19 @@ class GroupCommit:
         self._waiting: Queue[tuple[Submission, Future[Receipt]]] = Queue(_MOST_WAITING)
         self._writer = ThreadPoolExecutor(1, thread_name_prefix="group-commit")
         self._is_called = False
+        self._writing_since: float | None = None
+
+    def require_ready(self) -> None:
+        """Raises DatabaseUnavailable unless a check-in could be stored now."""
+        limits, since = self._db.limits, self._writing_since
+        if since is not None and time.monotonic() - since > limits.lock + limits.idle:
+            raise DatabaseUnavailable(f"check-ins have waited for the database for {time.monotonic() - since:.0f} s")
+        if self._waiting.full():
+            raise DatabaseUnavailable(_BEHIND)
+        if self._db.is_postgres:  # It changes nothing, but needs the table as a check-in does.
+            self._db.write(update(nodes).where(false()).values(revision=nodes.c.revision))
+        else:
+            self._db.ping()
 
     def submit(self, submission: Submission) -> Future[Receipt]:
         """The future ends only after the commit."""
@@ -30,7 +47,7 @@ class GroupCommit:
         try:
             self._waiting.put_nowait((submission, future))
         except Full:
-            raise DatabaseUnavailable("the database is not keeping up with check-ins") from None
+            raise DatabaseUnavailable(_BEHIND) from None
         if not self._is_called:
             self._is_called = True
             self._writer.submit(self._write_all)
@@ -40,7 +57,9 @@ class GroupCommit:
         self._is_called = False  # Before looking, so that whatever arrives too late for this pass calls another.
         while not self._waiting.empty():
             self._wait_for_a_lull()
+            self._writing_since = time.monotonic()
             self._write_batch()
+            self._writing_since = None
 
     def _wait_for_a_lull(self) -> None:
         deadline, seen = time.monotonic() + _LONGEST_WAIT_SECONDS, 0

@@ -19,6 +19,7 @@ from fleetdiff.store.conditions import among
 from fleetdiff.store.database import Database
 from fleetdiff.store.errors import DatabaseUnavailable
 from fleetdiff.store.failures import is_outage
+from fleetdiff.store.nodes.contention import to_blame
 from fleetdiff.store.nodes.dating import Ledger, corrected
 from fleetdiff.store.nodes.labels import Labels, labels_digest, read_label_sets, save_label_sets
 from fleetdiff.store.nodes.rows import build_node, details_of, readings_of, same_boot
@@ -39,6 +40,10 @@ def record(db: Database, submissions: Sequence[Submission]) -> list[Outcome]:
     try:
         return _record_despite_races(db, submissions)
     except Exception as error:
+        if held := to_blame(db, error, {each.node_id for each in submissions}):
+            others = [each for each in submissions if each.node_id not in held]
+            outcomes = iter(record(db, others) if others else ())
+            return [error if each.node_id in held else next(outcomes) for each in submissions]
         if len(submissions) == 1 or is_outage(error):
             return [error] * len(submissions)
         return [record(db, [each])[0] for each in submissions]

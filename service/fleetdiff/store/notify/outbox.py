@@ -39,6 +39,12 @@ def claim(db: Database, delivery: Record, until: datetime) -> bool:
     return db.write(unclaimed.values(attempts=deliveries.c.attempts + 1, next_attempt_at=until)) > 0
 
 
+def note_attempt(db: Database, delivery: Record, **changes: Any) -> bool:
+    """For the attempt claimed on `delivery`. False, and nothing written, if another process has taken over since."""
+    ours = update(deliveries).filter_by(id=delivery["id"], state="pending", attempts=delivery["attempts"] + 1)
+    return db.write(ours.values(changes)) > 0
+
+
 def was_overtaken(db: Database, destination: str, digest: Digest) -> bool:
     """Whether a later digest of its schedule has been tried there, as when a failed delivery is queued again."""
     own = select(deliveries.c.number).filter_by(destination=destination, report_id=digest.id)
