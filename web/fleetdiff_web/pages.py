@@ -73,6 +73,8 @@ async def answer(visit: Visit, handler: Handler, needs: Needs, again: Handler | 
         response = error_page(visit, error.status_code, error.detail)
     except Exception as error:
         response = _failure_page(visit, error)
+    if "location" in response.headers:
+        response.headers["location"] = visit.view.carried_to(response.headers["location"])
     response.headers.update(HEADERS)
     return response
 
@@ -119,6 +121,7 @@ async def _read_form(visit: Visit) -> None:
 
 
 def _handle(visit: Visit, handler: Handler, again: Handler | None) -> Response:
+    visit.read_view()
     try:
         return handler(visit)
     except ServiceError as error:

@@ -17,6 +17,14 @@ from fleetdiff_web import formatting
 STATIC = Path(__file__).parent / "static"
 
 
+class _Cleared:
+    def __str__(self) -> str:
+        return ""
+
+
+CLEARED = _Cleared()  # As the value of `at` or of `kept`, makes a link leave the visitor's time, or filters, behind.
+
+
 def url(path: str, /, **parameters: object) -> str:
     pairs = [
         (name, format_time(value) if isinstance(value, datetime) else str(value))
@@ -27,7 +35,8 @@ def url(path: str, /, **parameters: object) -> str:
     return f"{path}?{urlencode(pairs, safe=':/')}" if pairs else path
 
 
-def finding_url(finding_id: str, at: datetime | None = None) -> str:
+def finding_url(finding_id: str, at: datetime | _Cleared | None = None) -> str:
+    """`at` is for another time than the visitor's."""
     return url(f"/findings/{quote(finding_id, safe='')}", at=at)
 
 
@@ -45,7 +54,7 @@ html = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-html.globals.update(url=url, finding_url=finding_url, static=static)
+html.globals.update(url=url, finding_url=finding_url, static=static, CLEARED=CLEARED)
 html.tests.update(holds=operator.contains)
 html.filters.update(
     at_slashes=formatting.at_slashes,

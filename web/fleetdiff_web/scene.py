@@ -1,4 +1,4 @@
-"""The evaluation that a page looks at: today's, or the one in force at the `at` in its address."""
+"""The evaluation that a page looks at: today's or a past one, whole or through the view's filters."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,7 +11,6 @@ from fleetdiff.model.errors import NotFound
 from fleetdiff.model.finding import Finding, unfolded
 from fleetdiff.model.node import Node
 from fleetdiff.model.report import Environment, Group
-from fleetdiff.model.two_sides import TwoSides
 from fleetdiff.service.evaluation import current
 from fleetdiff.service.history import past
 from fleetdiff.service.naming import node_id_of
@@ -23,15 +22,24 @@ from fleetdiff_web.visit import Visit
 SMALL_ENVIRONMENT = 300  # nodes
 
 
-def evaluation_for(visit: Visit, environment: str | None = None, by: str = "", pool: str = "") -> Evaluation:
-    # All pages share the evaluation of the whole fleet, unless they regroup it.
-    scope = (environment if by or pool else None, by or None, pool or None)
-    at = visit.time("at")
+def evaluation_for(visit: Visit) -> Evaluation:
+    """Of the whole fleet, which all pages share."""
+    return past.evaluation_at(visit.context, visit.at) if visit.at else current(visit.context)
+
+
+def filtered_evaluation(visit: Visit) -> Evaluation | None:
+    """Of the one environment, or the two sides, that the view's filters leave. None if the page applies none."""
+    view, at = visit.view, visit.at
+    if not view.is_applied:
+        return None
+    if view.sides:
+        return compare_sides(visit.context, view.sides, at=at)
+    scope = view.environment, view.applied("by"), view.applied("pool")
     return past.evaluation_at(visit.context, at, *scope) if at else current(visit.context, *scope)
 
 
 def changes_for(visit: Visit, environment: str) -> list[ChangeInProgress]:
-    at = visit.time("at")
+    at = visit.at
     changes = past.report_at(visit.context, at).changes if at else in_progress(visit.context.db)
     return [change for change in changes if change.environment == environment]
 
@@ -46,7 +54,7 @@ def may_search_history(visit: Visit, comparison: Comparison | None) -> bool:
 
 
 def node_at(visit: Visit, name: str) -> Node:
-    db, at = visit.context.db, visit.time("at")
+    db, at = visit.context.db, visit.at
     node_id = node_id_of(visit.context, name, visit.warn, at)
     found = nodes_at(db, at, node_ids=[node_id]) if at else [get_node(db, node_id)]
     node = min(filter(None, found), key=lambda each: each.source != "collector", default=None)
@@ -57,43 +65,50 @@ def node_at(visit: Visit, name: str) -> Node:
 
 @dataclass(frozen=True)
 class Scene:
-    """One environment in one evaluation."""
+    """One environment in one evaluation, through the view's filters."""
 
-    environment: Environment
+    environment: Environment  # all of it, whatever the filters
+    compared: Environment  # what the filters leave; with two sides, it has a group for each
     comparison: Comparison
     findings: list[Finding]
     as_of: datetime
     at: datetime | None
 
     @classmethod
-    def of(cls, visit: Visit, by: str = "", pool: str = "") -> "Scene":
-        name = visit.required("environment")
-        evaluation = evaluation_for(visit, name, by, pool)
+    def of(cls, visit: Visit) -> "Scene":
+        whole, evaluation = cls.unfiltered(visit), filtered_evaluation(visit)
+        if evaluation is None:
+            return whole
+        report = evaluation.report
+        if not report.environments:
+            raise NotFound(f"no node of {whole.environment.name} fits these filters at this time")
+        [compared] = report.environments
+        comparison = evaluation.comparisons[compared.name]
+        return cls(whole.environment, compared, comparison, report.findings, report.as_of, visit.at)
+
+    @classmethod
+    def unfiltered(cls, visit: Visit) -> "Scene":
+        name, evaluation = visit.required("environment"), evaluation_for(visit)
         report = evaluation.report
         environment = next((each for each in report.environments if each.name == name), None)
         if environment is None or name not in evaluation.comparisons:
             known = ", ".join(each.name for each in report.environments[:20]) or "none yet"
             raise NotFound(f"no environment is called {name!r}; the environments are: {known}")
         findings = [finding for finding in report.findings if finding.environment == name]
-        return cls(environment, evaluation.comparisons[name], findings, report.as_of, visit.time("at"))
-
-    @classmethod
-    def of_sides(cls, visit: Visit, sides: TwoSides) -> "Scene":
-        """Its environment has a group for each side."""
-        evaluation = compare_sides(visit.context, sides, at=visit.time("at"))
-        report = evaluation.report
-        [environment] = report.environments
-        return cls(
-            environment, evaluation.comparisons[environment.name], report.findings, report.as_of, visit.time("at")
-        )
+        return cls(environment, environment, evaluation.comparisons[name], findings, report.as_of, visit.at)
 
     @property
     def reporting(self) -> list[Group]:
-        return [group for group in self.environment.groups if group.nodes or group.templates]
+        return [group for group in self.compared.groups if group.nodes or group.templates]
 
     def finding(self, finding_id: str | None) -> Finding | None:
         return next((each for each in unfolded(self.findings) if each.id == finding_id), None)
 
     def values(self) -> dict[str, Any]:
         """What `environment.html` needs."""
-        return {"environment": self.environment, "findings": self.findings, "as_of": self.as_of, "at": self.at}
+        return {
+            "environment": self.environment,
+            "compared": self.compared,
+            "findings": self.findings,
+            "as_of": self.as_of,
+        }

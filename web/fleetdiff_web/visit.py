@@ -1,6 +1,6 @@
 """One request for a page: who asks, what they sent, and the ways to answer."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any, TypeVar
@@ -13,11 +13,13 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from fleetdiff.api.auth import Principal
 from fleetdiff.model.errors import InputError, ServiceError, about
 from fleetdiff.model.fields import validated
-from fleetdiff.model.times import parse_time
+from fleetdiff.model.times import parse_time, stamp
 from fleetdiff.model.words import listed
 from fleetdiff.service.context import Context
+from fleetdiff.service.history.saved import CLOCK_SKEW
 from fleetdiff_web.formatting import sentence
-from fleetdiff_web.rendering import html, url
+from fleetdiff_web.rendering import CLEARED, html, url
+from fleetdiff_web.view import FILTERS, KEPT, View
 
 Spec = TypeVar("Spec", bound=BaseModel)
 
@@ -47,6 +49,8 @@ class Visit:
     problem: str = ""  # why the form was refused
     status: int = 200
     warnings: list[str] = field(default_factory=list)
+    view: View = field(default_factory=View)
+    _heeds_time: bool = False
     _used: dict[str, bool] = field(default_factory=dict)  # the parameters that were read, and whether every value was
 
     @property
@@ -62,6 +66,27 @@ class Visit:
     @cached_property
     def now(self) -> datetime:
         return self.context.now()
+
+    @property
+    def at(self) -> datetime | None:
+        """The time to show, or None for now. A page that never asks says that it shows only the present."""
+        self._heeds_time = True
+        return self.view.at
+
+    @property
+    def path(self) -> str:
+        return quote(self.route.format(**self.request.path_params))
+
+    def read_view(self) -> None:
+        self.view = View.of(self.path, self.request.query_params)
+        for name in ("environment", *FILTERS) if self.view.is_applied else (KEPT,) if self.view.filters else ():
+            self.query(name)
+        self.view = replace(self.view, at=self.past("at", self.time("at")))
+
+    def past(self, name: str, time: datetime | None) -> datetime | None:
+        if time and time > self.now + CLOCK_SKEW:
+            raise InputError(f"{stamp(time)} is in the future: it is now {stamp(self.now)}. Give an earlier `{name}`")
+        return time
 
     @property
     def public_url(self) -> str:
@@ -108,8 +133,21 @@ class Visit:
 
     def here(self, **changes: object) -> str:
         """This page's address, with some parameters changed or, by None, removed."""
-        kept: dict[str, object] = {name: self.request.query_params.getlist(name) for name in self.request.query_params}
-        return url(quote(self.route.format(**self.request.path_params)), **(kept | changes))
+        return url(self.path, **self.parameters(**changes))
+
+    def parameters(self, **changes: object) -> dict[str, object]:
+        given = self.request.query_params
+        of_view = ("at", KEPT, *(FILTERS if self.view.is_applied else ()))
+        cleared = {name: CLEARED for name, value in changes.items() if value is None and name in of_view}
+        return {name: given.getlist(name) for name in given} | changes | cleared
+
+    def unfiltered(self) -> str:
+        """This page's address without the view's filters, and without what was chosen among their results."""
+        if not self.view.is_applied and KEPT in self.request.query_params:
+            return self.here(kept=None)
+        of_finding = {"environment": None} if self.path.startswith("/findings/") else {}
+        chosen = ("group", "finding", "start") if self.view.is_applied else ()
+        return self.here(kept=None, **dict.fromkeys((*FILTERS, *chosen)), **of_finding)
 
     def refuse(self, error: ServiceError) -> None:
         """The page drawn next says why, and has the error's status."""
@@ -120,7 +158,11 @@ class Visit:
             "visitor": self.visitor,
             "demo": self.context.settings.demo,
             "now": self.now,
-            "at": None,
+            "at": self.view.at if self._heeds_time else None,
+            "view": self.view,
+            "path": self.path,
+            "parameters": self.parameters,
+            "unfiltered": self.unfiltered,
             "here": self.here,
             "query": self.query,
             "form": self.form,
@@ -133,7 +175,7 @@ class Visit:
         if self.request.method == "GET" and file != "error.html" and not self.problem and (unused := self._unused()):
             self.warnings += unused
             page = template.render(common | values)
-        return HTMLResponse(page, self.status)
+        return HTMLResponse(self.view.carried_through(page, self.path), self.status)
 
     def _unused(self) -> list[str]:
         parameters = self.request.query_params

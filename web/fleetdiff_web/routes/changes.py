@@ -11,7 +11,7 @@ from fleetdiff.model.times import stamp
 from fleetdiff.model.words import counted, short_names
 from fleetdiff.service.history import changes, deploys, past
 from fleetdiff_web.pages import Pages
-from fleetdiff_web.rendering import url
+from fleetdiff_web.rendering import CLEARED, url
 from fleetdiff_web.scene import evaluation_for
 from fleetdiff_web.views.grid import Column, Line, cells_of, weight
 from fleetdiff_web.views.memo import Memo
@@ -30,8 +30,8 @@ def show(visit: Visit) -> Response:
     environment = None if node else visit.required("environment")
     evaluation = evaluation_for(visit)
     # Without an end, the span ends with the evaluation that the other pages show, and is kept with it.
-    until = visit.time("until") or evaluation.report.as_of
-    since = visit.time("since") or until - USUAL_SPAN
+    until = visit.past("until", visit.time("until")) or visit.at or evaluation.report.as_of
+    since = visit.past("since", visit.time("since")) or until - USUAL_SPAN
     found = _changes.recall(
         evaluation,
         (since, until, environment, group, node),
@@ -75,4 +75,4 @@ def show(visit: Visit) -> Response:
 def record_deploy(visit: Visit) -> Response:
     environment = visit.required("environment")
     deploy = deploys.record(visit.context, visit.spec(NewDeploy, environment=environment), visit.actor)
-    return redirect(url("/changes", environment=environment, until=deploy.at))
+    return redirect(url("/changes", environment=environment, until=deploy.at, at=CLEARED))

@@ -5,7 +5,6 @@ from collections import Counter
 from starlette.responses import Response
 
 from fleetdiff.model.finding import Finding
-from fleetdiff.model.two_sides import two_sides
 from fleetdiff.model.words import short_names
 from fleetdiff_web.pages import Pages
 from fleetdiff_web.rendering import finding_url, url
@@ -22,13 +21,8 @@ MOST_CHOICES = 200
 
 @pages.get("/environments/compare")
 def show(visit: Visit) -> Response:
-    by, pool, only = visit.query("by"), visit.query("pool"), visit.query("finding")
-    plain = Scene.of(visit)
-    against, region, image = (visit.query(name) or None for name in ("against", "region", "image"))
-    if sides := two_sides(against, plain.environment.name, pool or None, region, image, by or None):
-        scene = Scene.of_sides(visit, sides)
-    else:
-        scene = Scene.of(visit, by, pool) if by or pool else plain
+    scene, plain, sides = Scene.of(visit), Scene.unfiltered(visit), visit.view.sides
+    by, only = visit.view.applied("by"), visit.query("finding")
     kind = visit.choice("show", "differences", "set_aside", "all")
 
     chosen = visit.every("group")
@@ -48,7 +42,7 @@ def show(visit: Visit) -> Response:
 
     def draw(placed: compare.Placed) -> Line:
         row = placed.row
-        href = url("/environments/fact", environment=plain.environment.name, key=row.key, at=scene.at)
+        href = url("/environments/fact", environment=plain.environment.name, key=row.key)
         cells = cells_of(columns, compare.cells_by_group(row, groups, scene.comparison), odd_ones(placed))
         why = "counted on a sample" if row.sampled else ""
         return Line(row.key, cells, href, why, placed.heading, placed.hidden_after)
@@ -64,11 +58,10 @@ def show(visit: Visit) -> Response:
     with_rows = {row.finding_id for row in scene.comparison.rows("differences")}
     return visit.render(
         "compare.html",
-        **(plain if sides else scene).values(),
-        compared=scene.environment,
+        **scene.values(),
         sides=sides,
         # A finding between two sides has no page of its own.
-        link=(lambda id, at: visit.here(finding=id, start=None)) if sides else finding_url,
+        link=(lambda id: visit.here(finding=id, start=None)) if sides else finding_url,
         chosen_finding=scene.finding(only) if sides else None,
         environments=[each.name for each in evaluation_for(visit).report.environments][:MOST_CHOICES],
         side_names=compare.side_names(plain.comparison),

@@ -1,5 +1,7 @@
 """Paste a list of sick nodes, and see what sets them apart."""
 
+from dataclasses import replace
+
 from starlette.responses import Response
 
 from fleetdiff.model.conditions import paired
@@ -23,16 +25,15 @@ LONGEST_ADDRESS = 4000  # Proxies refuse much longer ones.
 def show(visit: Visit) -> Response:
     if visit.request.method == "GET":
         visit.form = {name: text for name in FIELDS if (text := visit.query(name))}
-    answer, at = None, None
+    answer = None
     if not visit.problem and visit.form.keys() & SELECTING:
         try:
-            request = _request(visit)
-            answer, at = explain_stored(visit.context, request), request.at
+            answer = explain_stored(visit.context, _request(visit))
         except (InputError, NotFound) as error:
             visit.refuse(error)
     return visit.render(
         "explain.html",
-        at=at,
+        at=visit.at,
         answer=answer,
         has_an_address=visit.request.method == "GET",
         environments=sorted(current(visit.context).comparisons),
@@ -42,9 +43,10 @@ def show(visit: Visit) -> Response:
 @pages.post("/explain", needs="read", again=show)
 def ask(visit: Visit) -> Response:
     """A list that is short enough gets an address, which can be shared."""
+    visit.view = replace(visit.view, at=visit.past("at", visit.form_time("at")))
     if not visit.form.keys() & SELECTING:
         raise InputError("paste the sick nodes, or give a key that they have")
-    address = url("/explain", **{name: visit.form.get(name) for name in FIELDS})
+    address = url("/explain", **{name: visit.form.get(name) for name in FIELDS if name != "at"})
     return redirect(address) if len(address) <= LONGEST_ADDRESS else show(visit)
 
 
@@ -56,7 +58,7 @@ def _request(visit: Visit) -> ExplainRequest:
         "finding": form.get("finding"),
         "having": [{"key": each.key, "values": list(each.values)} for each in conditions],
         "environment": form.get("environment"),
-        "at": visit.form_time("at"),
+        "at": visit.at,
         "ignore": form.get("ignore", "").split(),
     }
     return validated(ExplainRequest, fields)

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from starlette.responses import Response
 
+from fleetdiff.engine.evaluation import Evaluation
 from fleetdiff.engine.explain.leads import has_no_known_cause
 from fleetdiff.model.errors import NotFound
 from fleetdiff.model.explanation import Explained
@@ -20,7 +21,7 @@ from fleetdiff.service.history import findings, origin, stalls
 from fleetdiff.store.history import records
 from fleetdiff_web.pages import Pages
 from fleetdiff_web.rendering import finding_url, url
-from fleetdiff_web.scene import changes_for, evaluation_for, may_search_history
+from fleetdiff_web.scene import changes_for, evaluation_for, filtered_evaluation, may_search_history
 from fleetdiff_web.views import measures, story
 from fleetdiff_web.views.memo import Memo
 from fleetdiff_web.visit import Visit, redirect
@@ -34,10 +35,21 @@ USUAL_WAIVER = timedelta(days=14)
 BEFORE_ONSET, AFTER_ONSET = timedelta(days=1), timedelta(hours=1)
 
 
+def _evaluation_with(visit: Visit, finding_id: str) -> Evaluation:
+    """The filtered one if it has the finding. History also names findings that the filters hide."""
+    filtered = filtered_evaluation(visit)
+    if filtered and any(each.id == finding_id for each in unfolded(filtered.report.findings)):
+        return filtered
+    visit.view = visit.view.only_kept()
+    return evaluation_for(visit)
+
+
 @pages.get("/findings/{id}")
 def show(visit: Visit) -> Response:
-    context, finding_id, at = visit.context, visit.request.path_params["id"], visit.time("at")
-    evaluation = evaluation_for(visit)
+    context, finding_id, at = visit.context, visit.request.path_params["id"], visit.at
+    evaluation = _evaluation_with(visit, finding_id)
+    if visit.view.sides:  # A finding between two sides is shown with its rows.
+        return redirect(url("/environments/compare", environment=visit.view.environment, finding=finding_id))
     every = {each.id: each for each in unfolded(evaluation.report.findings)}
     life = None
     with suppress(NotFound):
@@ -50,7 +62,7 @@ def show(visit: Visit) -> Response:
     compared = {row.key for row in comparison.rows("differences")} if comparison else set()
 
     def link_to(key: str) -> str:
-        return url("/environments/fact", environment=finding.environment, key=key, at=at) if key in compared else ""
+        return url("/environments/fact", environment=finding.environment, key=key) if key in compared else ""
 
     first, searches = None, may_search_history(visit, evaluation.comparisons.get(finding.environment))
     if life and searches:
@@ -61,9 +73,9 @@ def show(visit: Visit) -> Response:
     if has_no_known_cause(finding) and any(each.id == finding_id for each in evaluation.report.findings):
         explained = _explained.recall(evaluation, finding_id, lambda: explain_finding(context, evaluation, finding, at))
     leaks = any(fact.key == DYING for each in unfolded([finding]) for fact in each.facts)
+    permalink = visit.public_url + visit.view.carried_to(finding_url(finding.id))
     return visit.render(
         "finding.html",
-        at=at,
         as_of=evaluation.report.as_of,
         finding=finding,
         is_present=is_present,
@@ -85,7 +97,9 @@ def show(visit: Visit) -> Response:
         if is_present
         else [],
         progress=measures.progress(finding, comparison) if comparison and finding.kind == "rollout" else [],
-        markdown=f"{finding_markdown(finding).rstrip()}\n\n<{visit.public_url}{finding_url(finding.id, at)}>\n",
+        markdown=f"{finding_markdown(finding).rstrip()}\n\n<{permalink}>\n",
+        # A waiver is for a finding of the whole environment.
+        may_waive=is_present and not at and not visit.view.is_applied,
         usual_expiry=(visit.now + USUAL_WAIVER).date().isoformat(),
     )
 

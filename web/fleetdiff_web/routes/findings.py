@@ -14,7 +14,9 @@ pages = Pages()
 @pages.get("/environments/findings")
 def show(visit: Visit) -> Response:
     scene = Scene.of(visit)
-    lives = [] if scene.at else list_lives(visit.context.db, environment=scene.environment.name)
+    lives = (
+        [] if scene.at or visit.view.is_applied else list_lives(visit.context.db, environment=scene.environment.name)
+    )
     opened = {life.id: life.opened_at for life in lives if not life.closed}
     page = page_of(scene.findings, visit.whole_number("start"))
     shown = {finding.id for finding in scene.findings}

@@ -21,7 +21,7 @@ WORST_FIRST = ("fail", "unknown", "pass")
 
 @pages.get("/")
 def show(visit: Visit) -> Response:
-    context, at = visit.context, visit.time("at")
+    context, at = visit.context, visit.at
     report = past.report_at(context, at) if at else findings.with_since(context, current(context).report)
     # What is only being waited for must not hide what is news.
     awaited = {change.id: change for change in report.changes if not change.is_news}
@@ -35,7 +35,6 @@ def show(visit: Visit) -> Response:
     lives = [] if at else records.list_lives(context.db, state="open")
     return visit.render(
         "fleet.html",
-        at=at,
         report=report,
         alarms=alarms,
         awaited=awaited,

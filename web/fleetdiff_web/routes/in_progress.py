@@ -15,7 +15,7 @@ CHANGES_ON_A_PAGE = 20
 
 @pages.get("/environments/in-progress")
 def show(visit: Visit) -> Response:
-    scene = Scene.of(visit)
+    scene = Scene.unfiltered(visit)
     return visit.render(
         "in_progress.html",
         **scene.values(),

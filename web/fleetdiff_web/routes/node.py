@@ -32,16 +32,16 @@ STATES = {"reporting": "Reporting", "stale": "Silent", "retired": "Retired"}
 
 def _heading(visit: Visit, node: Node) -> dict[str, object]:
     """What `node_frame.html` needs."""
-    at, config = visit.time("at"), visit.context.config
+    at, config = visit.at, visit.context.config
     silence = evaluation_for(visit).report.as_of - node.seen_at
     has_left = not at and store.has_left(visit.context.db, node.id)
     state = "Shut down" if has_left else STATES[state_after(silence, config)]
-    return {"at": at, "node": node, "placement": place(node.labels, config), "state": state}
+    return {"node": node, "placement": place(node.labels, config), "state": state}
 
 
 @pages.get("/node")
 def show(visit: Visit) -> Response:
-    node, at = node_at(visit, visit.required("id")), visit.time("at")
+    node, at = node_at(visit, visit.required("id")), visit.at
     placement, evaluation = place(node.labels, visit.context.config), evaluation_for(visit)
     comparison = evaluation.comparisons.get(placement.environment)
     groups = [
@@ -56,7 +56,7 @@ def show(visit: Visit) -> Response:
     def draw(row: ComparedFact) -> Line:
         assert comparison
         sides = [uncounted(real_value(node, row.key)), *compare.cells_by_group(row, groups, comparison)]
-        href = url("/environments/fact", environment=placement.environment, key=row.key, at=at)
+        href = url("/environments/fact", environment=placement.environment, key=row.key)
         return Line(row.key, cells_of(columns, sides, [True] + [False] * len(groups)), href)
 
     until = at or evaluation.report.as_of

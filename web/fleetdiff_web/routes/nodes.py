@@ -41,7 +41,7 @@ def show(visit: Visit) -> Response:
         "nodes.html",
         **scene.values(),
         page=page_of(_matching(visit, listed), visit.whole_number("start")),
-        groups=short_names(group.name for group in scene.environment.groups[:200]).items(),
+        groups=short_names(group.name for group in scene.compared.groups[:200]).items(),
         finding=finding,
         holders=holders,
         alarms=[each for each in scene.findings if each.is_alarm()],
@@ -56,15 +56,15 @@ def _of_finding(visit: Visit) -> Response:
 
 
 def _search(visit: Visit) -> Response:
-    evaluation, text, at = evaluation_for(visit), visit.query("q").strip(), visit.time("at")
+    evaluation, text = evaluation_for(visit), visit.query("q").strip()
     found = _matching(visit, [each for own in evaluation.comparisons.values() for each in nodes.listing(own)])
     # A retired node is in no evaluation, but its name still leads to it.
     if text and not found and nodes_named(visit.context, [text])[text]:
-        return redirect(url("/node", id=text, at=at))
+        return redirect(url("/node", id=text))
     if text and len(found) == 1:
-        return redirect(url("/node", id=found[0].node.id, at=at))
+        return redirect(url("/node", id=found[0].node.id))
     alarms = [each for each in evaluation.report.findings if each.is_alarm()]
-    return visit.render("node_search.html", at=at, page=page_of(found, visit.whole_number("start")), alarms=alarms)
+    return visit.render("node_search.html", page=page_of(found, visit.whole_number("start")), alarms=alarms)
 
 
 def _matching(visit: Visit, listed: list[nodes.Listed]) -> list[nodes.Listed]:

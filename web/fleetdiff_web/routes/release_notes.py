@@ -17,7 +17,7 @@ RELEASES_ON_A_PAGE = 8
 
 @pages.get("/environments/release-notes")
 def show(visit: Visit) -> Response:
-    name, at, id, image = visit.required("environment"), visit.time("at"), visit.query("id"), visit.query("image")
+    name, at, id, image = visit.required("environment"), visit.at, visit.query("id"), visit.query("image")
     found = releases.list_notes(visit.context, name, image=image or None, until=at)
     found = [notes for notes in found if notes.id == id or not id]
     # Notes outlive their environment's nodes.
@@ -26,7 +26,6 @@ def show(visit: Visit) -> Response:
         "release_notes.html",
         name=name,
         environment=environment,
-        at=at,
         page=page_of(found, visit.whole_number("start"), RELEASES_ON_A_PAGE),
         is_whole=len(found) == 1,
         is_filtered=bool(id or image),

@@ -27,15 +27,15 @@ pages = Pages()
 def show(visit: Visit) -> Response:
     ids = [visit.query(side).strip() for side in ("left", "right")]
     if not all(ids):
-        return visit.render("pair_form.html")
+        return visit.render("pair_form.html", at=visit.at)
     try:
         left, right = (node_at(visit, node_id) for node_id in ids)
     except (NotFound, InputError) as error:
         visit.refuse(error)
-        return visit.render("pair_form.html")
-    at, name = visit.time("at"), visit.query("file")
+        return visit.render("pair_form.html", at=visit.at)
+    name = visit.query("file")
     columns = [
-        Column(node.id, place(node.labels, visit.context.config).group, url("/node", id=node.id, at=at))
+        Column(node.id, place(node.labels, visit.context.config).group, url("/node", id=node.id))
         for node in (left, right)
     ]
     texts = [pair.texts_of(node) for node in (left, right)]
@@ -49,7 +49,6 @@ def show(visit: Visit) -> Response:
     pairs = pair.line_pairs(*(own.get(name, "") for own in texts)) if name else lists[kind]
     return visit.render(
         "pair.html",
-        at=at,
         show=kind,
         columns=columns,
         counts={kind: len(own) for kind, own in lists.items()},

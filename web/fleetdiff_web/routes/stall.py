@@ -5,7 +5,9 @@ from datetime import timedelta
 
 from starlette.responses import PlainTextResponse, Response
 
+from fleetdiff.model.errors import NotFound
 from fleetdiff.model.stalls import SampledStall
+from fleetdiff.model.times import stamp
 from fleetdiff.render.stalls import merged
 from fleetdiff.service.history import stalls
 from fleetdiff.service.naming import node_id_of
@@ -20,7 +22,7 @@ NEARBY = timedelta(days=1)
 
 
 def _asked_for(visit: Visit) -> tuple[str, SampledStall]:
-    node_id = node_id_of(visit.context, visit.required("id"), visit.warn)
+    node_id = node_id_of(visit.context, visit.required("id"), visit.warn, visit.at)
     return node_id, stalls.get(visit.context, node_id, visit.required("stall"))
 
 
@@ -38,7 +40,10 @@ def _hottest(stall: SampledStall) -> list[tuple[str, int, int]]:
 def show(visit: Visit) -> Response:
     node_id, stall = _asked_for(visit)
     zoom, word = visit.whole_number("zoom"), visit.query("q").strip().casefold()
-    nearby = stalls.of_node(visit.context, node_id, stall.at - NEARBY, stall.at + NEARBY)
+    if visit.at and stall.at > visit.at:
+        raise NotFound(f"this stall had not happened yet: it began at {stamp(stall.at)}")
+    until = min(stall.at + NEARBY, visit.at or stall.at + NEARBY)
+    nearby = stalls.of_node(visit.context, node_id, stall.at - NEARBY, until)
     nearest = sorted(nearby, key=lambda each: abs(each.at - stall.at))[:MOST_OTHERS]
     matching = [stack for stack in stall.stacks if word and any(word in frame.casefold() for frame in stack.frames)]
     return visit.render(
