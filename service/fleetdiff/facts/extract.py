@@ -15,7 +15,7 @@ _LARGEST_CACHED = 128 * 1024
 
 def template_facts(template: Template) -> Mapping[str, str]:
     """Values may hold marks such as ⟦node.id⟧."""
-    return _cached_facts(template) if len(template.body) <= _LARGEST_CACHED else _large_facts(template)
+    return _cached_facts(template) if template.size <= _LARGEST_CACHED else _large_facts(template)
 
 
 def stable_facts(node: Node) -> dict[str, str]:

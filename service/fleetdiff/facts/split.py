@@ -142,7 +142,7 @@ def _from_history(node: Node, templates: dict[str, Template], snapshot: Snapshot
 
 def _fill(node: Node, templates: dict[str, Template], residue: Residue) -> None:
     # Check-ins could otherwise grow a node without end, a little at a time.
-    node.residue = residue.pack(room=2 * MAX_SNAPSHOT_BYTES - sum(len(each.body) for each in templates.values()))
+    node.residue = residue.pack(room=2 * MAX_SNAPSHOT_BYTES - sum(each.size for each in templates.values()))
     if node.residue is None:
         raise SnapshotTooLarge(f"larger than {MAX_SNAPSHOT_BYTES:,} bytes, the limit for one snapshot")
     node.templates = templates

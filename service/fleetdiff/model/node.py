@@ -1,7 +1,7 @@
 """A node as the engine and the store hold it: shared templates, and what is the node's own."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -12,6 +12,16 @@ import orjson
 
 from fleetdiff.model.source import COLLECTOR
 
+LARGE_BODY_BYTES = 8 * 1024  # Thousands of templates may differ in one entry, so larger ones are not held spelled out.
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    """Makes a template's body, from parts that it shares with others."""
+
+    size: int
+    make: Callable[[], bytes]
+
 
 @dataclass(frozen=True, slots=True)
 class Template:
@@ -19,12 +29,25 @@ class Template:
 
     section: str
     digest: str
-    body: bytes = field(compare=False, repr=False)  # canonical JSON
+    held: bytes | Recipe = field(compare=False, repr=False)
 
     @classmethod
     def of(cls, section: str, data: Any) -> "Template":
-        body = orjson.dumps(data, option=orjson.OPT_SORT_KEYS)
+        return cls.of_body(section, orjson.dumps(data, option=orjson.OPT_SORT_KEYS))
+
+    @classmethod
+    def of_body(cls, section: str, body: bytes) -> "Template":
         return cls(section, hashlib.sha256(section.encode() + b"\0" + body).hexdigest()[:32], body)
+
+    @property
+    def body(self) -> bytes:
+        """Canonical JSON."""
+        return self.held if isinstance(self.held, bytes) else self.held.make()
+
+    @property
+    def size(self) -> int:
+        """Of the body, without making it."""
+        return len(self.held) if isinstance(self.held, bytes) else self.held.size
 
     def load(self) -> Any:
         return orjson.loads(self.body)

@@ -14,7 +14,7 @@ from fleetdiff.service.history import deploys
 from fleetdiff.service.history.fact_changes import changed_facts, on_one_node
 from fleetdiff.service.scope import is_collected, known_node, span, within
 from fleetdiff.store.history import records
-from fleetdiff.store.nodes.history import changes_between, first_states, rebooted
+from fleetdiff.store.nodes.history import first_states, last_word, node_history, rebooted
 from fleetdiff.store.nodes.reading import nodes_at
 
 
@@ -92,8 +92,11 @@ def _of_groups(context: Context, before: dict[str, Node], after: dict[str, Node]
 
 def _of_node(context: Context, node_id: str, since: datetime, until: datetime) -> list[FactChange]:
     """From its last word before the span, or its first within it, to its last."""
-    steps = [step for step in changes_between(context.db, node_id, since, until) if is_collected(step.after)]
-    return on_one_node(steps[0].before or steps[0].after, steps[-1].after, context.config) if steps else []
+    last = last_word(context.db, node_id, until)
+    if last is None or not is_collected(last):
+        return []
+    first = last_word(context.db, node_id, since) or node_history(context.db, node_id, end=until)[0].node
+    return on_one_node(first, last, context.config)
 
 
 def _node_list(ids: Collection[str]) -> NodeList:

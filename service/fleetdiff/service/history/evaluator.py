@@ -22,7 +22,7 @@ from fleetdiff.store.gate import policy as gate_store
 from fleetdiff.store.history import records as store
 from fleetdiff.store.history.changes import change_memory
 from fleetdiff.store.history.records import Grade, Stamp
-from fleetdiff.store.nodes.history import node_history
+from fleetdiff.store.nodes.history import turning_points
 from fleetdiff.store.nodes.reading import generation
 
 _LOCK = "history.evaluator"
@@ -92,7 +92,7 @@ def _evaluate(context: Context) -> None:
 
 
 def _states_of(context: Context, node: Node) -> list[Node]:
-    return [state.node for state in node_history(context.db, node.id, source=node.source)]
+    return turning_points(context.db, node.id, node.source)
 
 
 def _tracked(context: Context, ids: Collection[str]) -> dict[str, Tracked]:

@@ -58,13 +58,17 @@ class Ledger:
         # A time far in the future was written by a replica whose own clock was wrong, and must not pin the node.
         return self.newest_dated is not None and taken_at < self.newest_dated <= received_at + 2 * AHEAD_AT_MOST
 
+    def place_of(self, taken_at: datetime | None, received_at: datetime) -> datetime:
+        """Where the next newest snapshot stands in history."""
+        return max(self.recorded_at, taken_at or received_at)
+
     def enter(self, node: Node, receipt: str, taken_at: datetime | None, received_at: datetime) -> None:
         """Takes note of the node's newest snapshot."""
         if taken_at is None:
             self.newest_undated, self.undated_boot = node.collected_at, node.boot_id
         else:
             self.newest_dated = taken_at
-        self.recorded_at = max(self.recorded_at, taken_at or received_at)
+        self.recorded_at = self.place_of(taken_at, received_at)
         self.receipts = [receipt, *self.receipts[: _RECEIPTS_KEPT - 1]]
 
 

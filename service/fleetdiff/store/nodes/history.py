@@ -7,12 +7,14 @@ from typing import Any
 
 from sqlalchemy import Connection, FromClause, Select, func, select
 
+from fleetdiff.facts.motion import Motion
 from fleetdiff.model.node import Node
 from fleetdiff.model.source import COLLECTOR
 from fleetdiff.store.database import Database
 from fleetdiff.store.nodes.labels import LabelFilter, labelled, read_label_sets
-from fleetdiff.store.nodes.rows import NO_READINGS, build_node, details_of, same_boot
-from fleetdiff.store.nodes.tables import node_states, nodes
+from fleetdiff.store.nodes.reading import readings_at, states_at
+from fleetdiff.store.nodes.rows import build_node, details_of, past_readings, same_boot
+from fleetdiff.store.nodes.tables import node_residues, node_states, nodes
 from fleetdiff.store.nodes.templates import read_template_sets
 
 _PAGE = 2000
@@ -20,7 +22,7 @@ _PAGE = 2000
 
 @dataclass(frozen=True, slots=True)
 class State:
-    """A span in which a node reported without a break and nothing but its measures changed."""
+    """A span in which a node reported without a break and nothing but its measures and moving values changed."""
 
     node: Node  # as of `since`, without measures or residue
     since: datetime
@@ -49,7 +51,9 @@ def _read(db: Database, connection: Connection, query: Select[*tuple[Any, ...]])
     states = []
     for row in rows:
         shared = labels[row.label_set], templates[row.template_set]
-        node = build_node(row.id, row.source, *shared, row.details, NO_READINGS, row.collected_at, row.since)
+        node = build_node(
+            row.id, row.source, *shared, row.details, past_readings(row.moving), row.collected_at, row.since
+        )
         states.append(State(node, row.since, row.until or max(row.seen_at, row.since)))
     return states
 
@@ -77,13 +81,36 @@ def boot_times(db: Database, node_id: str) -> list[datetime]:
 
 
 def first_states(db: Database, *, labels: LabelFilter | None = None) -> list[State]:
-    """For each pairing of labels and templates ever seen, the node that had it first. Oldest first."""
-    alike = node_states.c["label_set", "template_set"]
+    """For each pairing of labels and templates that ever began a state, the node that had it first. Oldest first."""
+    alike = node_states.c["label_set", "template_set", "moving"]
     place = func.row_number().over(partition_by=list(alike), order_by=list(node_states.c["since", "node"]))
     with db.frozen() as connection:
         in_scope = labelled(connection, node_states.c.label_set, labels)
         ranked = select(node_states, place.label("place")).where(in_scope).subquery()
         return _read(db, connection, _states(ranked).where(ranked.c.place == 1).order_by(ranked.c.since, nodes.c.id))
+
+
+def last_word(db: Database, node_id: str, time: datetime, source: str = COLLECTOR) -> Node | None:
+    """What it last said up to `time`, even if it has left since. It is dated by its last sample."""
+    with db.frozen() as connection:
+        query = states_at(time).where(nodes.c.id == node_id, nodes.c.source == source)
+        if (row := connection.execute(query).first()) is None:
+            return None
+        labels = read_label_sets(db, connection, [row.label_set])[row.label_set]
+        templates = read_template_sets(db, connection, [row.template_set])[row.template_set]
+    seen_at = max(row.since, row.sampled_at or row.since)
+    collected_at = row.collected_at + (seen_at - row.since)
+    return build_node(row.id, row.source, labels, templates, row.details, readings_at(row), collected_at, seen_at)
+
+
+def turning_points(db: Database, node_id: str, source: str) -> list[Node]:
+    """The node as each state began, and as each moving value last changed, since that may have stuck. Oldest first."""
+    found = {state.since: state.node for state in node_history(db, node_id, source=source)}
+    motion = select(node_residues.c.motion).join(nodes).where(nodes.c.id == node_id, nodes.c.source == source)
+    for at in Motion(db.scalar(motion)).last_moves():
+        if node := last_word(db, node_id, at, source):
+            found.setdefault(node.seen_at, node)
+    return [found[at] for at in sorted(found)]
 
 
 def changes_between(db: Database, node_id: str, start: datetime, end: datetime) -> list[Change]:

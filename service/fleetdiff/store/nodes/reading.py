@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, func, select, true
+from sqlalchemy import ColumnElement, Connection, Row, Select, func, select, true
 
 from fleetdiff.model.departures import without_departed
 from fleetdiff.model.node import Node
@@ -12,8 +12,7 @@ from fleetdiff.model.source import COLLECTOR, sources
 from fleetdiff.store.conditions import among
 from fleetdiff.store.database import Database
 from fleetdiff.store.nodes.labels import LabelFilter, Labels, labelled, read_label_sets
-from fleetdiff.store.nodes.rows import NO_READINGS, build_node
-from fleetdiff.store.nodes.samples import unpack
+from fleetdiff.store.nodes.rows import build_node, past_readings
 from fleetdiff.store.nodes.states import LONGEST_SILENCE
 from fleetdiff.store.nodes.tables import measure_samples, node_residues, node_shutdowns, node_states, nodes
 from fleetdiff.store.nodes.templates import read_template_sets
@@ -174,10 +173,15 @@ def nodes_at(
             departed[row.id] = row.left_at
         # Measures are judged against uptime, so the node's own clock is set to when they were taken.
         collected_at = row.collected_at + ((row.sampled_at or seen_at) - row.since)
-        readings = unpack(row.readings) if row.readings else NO_READINGS
+        readings = readings_at(row)
         shared = found_labels[row.label_set], templates[row.template_set]
         found.append(build_node(row.id, row.source, *shared, row.details, readings, collected_at, seen_at))
     return without_departed(found, departed)
+
+
+def readings_at(row: Row[*tuple[Any, ...]]) -> str | bytes:
+    """Of a row of `states_at`."""
+    return past_readings(row.moving, row.readings, bool(row.sampled_at and row.sampled_at >= row.since))
 
 
 def states_at(time: datetime) -> Select[*tuple[Any, ...]]:
@@ -193,7 +197,7 @@ def states_at(time: datetime) -> Select[*tuple[Any, ...]]:
     return (
         select(
             *nodes.c["id", "source", "seen_at"],
-            *node_states.c["since", "until", "collected_at", "label_set", "template_set", "details"],
+            *node_states.c["since", "until", "collected_at", "label_set", "template_set", "details", "moving"],
             measure_samples.c.at.label("sampled_at"),
             measure_samples.c.readings,
             latest(node_shutdowns.c.at, node_shutdowns.c.node).label("left_at"),

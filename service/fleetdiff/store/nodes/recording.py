@@ -4,6 +4,7 @@ import random
 import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from operator import itemgetter
 from typing import Any
@@ -11,8 +12,10 @@ from typing import Any
 from psycopg.errors import DeadlockDetected
 from sqlalchemy import Connection, RowMapping, exc, select
 
+from fleetdiff.facts.motion import Motion
 from fleetdiff.facts.residue import layers_of
 from fleetdiff.facts.split import TEMPLATE_VERSION, unpack_residue
+from fleetdiff.facts.stencils import Values
 from fleetdiff.model.node import Node
 from fleetdiff.store import bulk
 from fleetdiff.store.conditions import among
@@ -25,13 +28,15 @@ from fleetdiff.store.nodes.labels import Labels, labels_digest, read_label_sets,
 from fleetdiff.store.nodes.rows import build_node, details_of, readings_of, same_boot
 from fleetdiff.store.nodes.samples import pack, tier_of
 from fleetdiff.store.nodes.stalls import new_stall_rows, save_stalls
-from fleetdiff.store.nodes.states import LONGEST_SILENCE, insert_late, same_state, save_states, state_row
+from fleetdiff.store.nodes.states import LONGEST_SILENCE, begin_state, insert_late, same_state, save_states, state_row
 from fleetdiff.store.nodes.submission import Delta, Outcome, Receipt, Submission, UnknownBase
 from fleetdiff.store.nodes.tables import measure_samples, node_residues, node_shutdowns, node_states, nodes
 from fleetdiff.store.nodes.templates import TemplateSet, read_template_sets, save_template_sets, set_digest
 
 _ATTEMPTS = 6
-_STORED = select(nodes, *node_residues.c["ledger", "recent", "settled"]).join(node_residues).order_by(nodes.c.key)
+_STORED = (
+    select(nodes, *node_residues.c["ledger", "recent", "settled", "motion"]).join(node_residues).order_by(nodes.c.key)
+)
 _own_columns = itemgetter("details", "readings", "collected_at", "seen_at", "recent", "settled")
 
 
@@ -86,9 +91,8 @@ class _Round:
         query = _STORED.where(among(connection, nodes.c.id, [each.node_id for each in submissions]))
         rows = connection.execute(query.with_for_update(key_share=True)).mappings().all()
         self._stored = {(row["id"], row["source"]): row for row in rows}
-        bases = rows if any(isinstance(each.content, Delta) for each in submissions) else []
-        self._labels = read_label_sets(db, connection, (row["label_set"] for row in bases))
-        self._templates = read_template_sets(db, connection, (row["template_set"] for row in bases))
+        self._labels = read_label_sets(db, connection, (row["label_set"] for row in rows))
+        self._templates = read_template_sets(db, connection, (row["template_set"] for row in rows))
         self._new_nodes: list[tuple[dict[str, Any], Node, Ledger]] = []
         self._node_rows: list[dict[str, Any]] = []
         self._residue_rows: list[dict[str, Any]] = []
@@ -106,15 +110,24 @@ class _Round:
         ledger = Ledger.load(stored["ledger"]) if stored else Ledger()
         if submission.receipt in ledger.receipts:
             return Receipt(submission.receipt if submission.receipt == ledger.receipts[0] else None, "duplicate")
+        before = self._built(stored) if stored else None
         try:
-            node = self._node_of(submission, stored, ledger)
+            node = _node_of(submission, before, ledger)
         except (UnknownBase, ValueError) as error:
             return error
         received_at = submission.received_at
         clock_error = ledger.error_of(submission.sent_at, received_at)
         taken_at = corrected(node.collected_at, clock_error, received_at)
-        columns = _columns(node, taken_at, received_at)
-        if stored and ledger.has_newer_than(node, taken_at, received_at):
+        is_late = ledger.has_newer_than(node, taken_at, received_at)
+        motion = Motion(stored["motion"] if stored else None)
+        if stored and before and not is_late and node.collected_at != before.collected_at:
+            for rested_at in motion.forget_the_still(stored["revision"]):
+                begin_state(self._connection, stored["key"], rested_at)
+            motion.learn(before.templates, node.templates, stored["revision"], ledger.place_of(taken_at, received_at))
+        stencils, moving = motion.apart(node.templates)
+        node = replace(node, templates=stencils) if moving else node
+        columns = _columns(node, moving, taken_at, received_at)
+        if stored and is_late:
             return self._add_late(stored, node, columns, taken_at)
         if stored and _same_snapshot(stored, node, columns):  # sent once as a delta, and again whole
             return Receipt(ledger.receipts[0], "duplicate")
@@ -125,19 +138,15 @@ class _Round:
         if submission.sent_at:
             ledger.clock_error = clock_error
         if stored:
-            self._add_newest(stored, node, columns, ledger, previous_at)
+            self._add_newest(stored, node, columns, ledger, motion, previous_at)
         else:
             self._uses(node, columns, None)
             self._new_nodes.append(({"id": node.id, "source": node.source, "revision": 1} | columns, node, ledger))
         return Receipt(submission.receipt, "stored")
 
-    def _node_of(self, submission: Submission, stored: RowMapping | None, ledger: Ledger) -> Node:
-        if not isinstance(delta := submission.content, Delta):
-            return delta
-        if stored is None or delta.base != ledger.receipts[0] or ledger.template_version != TEMPLATE_VERSION:
-            raise UnknownBase("the check-in's base is not this node's newest snapshot; send the whole snapshot")
+    def _built(self, stored: RowMapping) -> Node:
         shared = self._labels[stored["label_set"]], self._templates[stored["template_set"]]
-        return delta.apply(build_node(stored["id"], stored["source"], *shared, *_own_columns(stored)))
+        return build_node(stored["id"], stored["source"], *shared, *_own_columns(stored))
 
     def _add_late(self, stored: RowMapping, node: Node, columns: dict[str, Any], taken_at: datetime | None) -> Receipt:
         if taken_at is None:  # Without a time it has no place in history.
@@ -149,7 +158,13 @@ class _Round:
         return Receipt(None, "late" if insert_late(self._connection, stored["key"], columns, taken_at) else "duplicate")
 
     def _add_newest(
-        self, stored: RowMapping, node: Node, columns: dict[str, Any], ledger: Ledger, previous_at: datetime
+        self,
+        stored: RowMapping,
+        node: Node,
+        columns: dict[str, Any],
+        ledger: Ledger,
+        motion: Motion,
+        previous_at: datetime,
     ) -> None:
         key, at = stored["key"], ledger.recorded_at
         self._add_shutdown(key, columns)
@@ -162,7 +177,7 @@ class _Round:
             self._state_rows.append(state_row(key, columns, at, None))
         self._node_rows.append({"key": key, "revision": stored["revision"] + 1} | columns)
         recent, settled = layers_of(node.residue)
-        self._residue_rows.append({"node": key, "ledger": ledger.dump(), "recent": recent})
+        self._residue_rows.append({"node": key, "ledger": ledger.dump(), "recent": recent, "motion": motion.dump()})
         if settled != stored["settled"]:
             self._settled_rows.append({"node": key, "settled": settled})
         self._stall_rows += new_stall_rows(key, node, columns["seen_at"], stored["recent"])
@@ -215,13 +230,21 @@ class _Round:
         self._connection.execute(node_residues.insert(), residues)
 
 
-def _columns(node: Node, taken_at: datetime | None, received_at: datetime) -> dict[str, Any]:
+def _node_of(submission: Submission, before: Node | None, ledger: Ledger) -> Node:
+    if not isinstance(delta := submission.content, Delta):
+        return delta
+    if before is None or delta.base != ledger.receipts[0] or ledger.template_version != TEMPLATE_VERSION:
+        raise UnknownBase("the check-in's base is not this node's newest snapshot; send the whole snapshot")
+    return delta.apply(before)
+
+
+def _columns(node: Node, moving: Values, taken_at: datetime | None, received_at: datetime) -> dict[str, Any]:
     seen_at = min(taken_at or received_at, received_at)
     return {
         "label_set": labels_digest(node.labels),
         "template_set": set_digest(node.templates),
         "details": details_of(node),
-        "readings": readings_of(node),
+        "readings": readings_of(node, moving),
         "collected_at": node.collected_at,
         "seen_at": seen_at,
         "received_at": received_at,

@@ -12,9 +12,8 @@ from fleetdiff.model.node import Node
 from fleetdiff.store.conditions import among
 from fleetdiff.store.database import Database
 from fleetdiff.store.nodes.labels import LabelFilter, Labels, labelled, read_label_sets
-from fleetdiff.store.nodes.reading import states_at
-from fleetdiff.store.nodes.rows import NO_READINGS, build_node
-from fleetdiff.store.nodes.samples import unpack
+from fleetdiff.store.nodes.reading import readings_at, states_at
+from fleetdiff.store.nodes.rows import build_node
 from fleetdiff.store.nodes.states import LONGEST_SILENCE
 from fleetdiff.store.nodes.tables import node_shutdowns, node_states, nodes
 from fleetdiff.store.nodes.templates import TemplateSet, read_template_sets
@@ -96,9 +95,8 @@ def _last_heard(
         heard = step  # It reported all through this step, and no sample says just when.
     if heard <= after:
         return None
-    readings = unpack(row.readings) if row.readings else NO_READINGS
     shared = labels[row.label_set], templates[row.template_set]
-    node = build_node(row.id, row.source, *shared, row.details, readings, heard, heard)
+    node = build_node(row.id, row.source, *shared, row.details, readings_at(row), heard, heard)
     node.has_left = has_left
     node.measures_age += heard - min(row.sampled_at or heard, heard)
     if node.booted_at:

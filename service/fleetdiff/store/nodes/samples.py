@@ -29,9 +29,9 @@ def tier_of(at: datetime, previous: datetime | None) -> Tier:
     return Tier.HOURLY if at.hour != previous.hour else Tier.ORDINARY
 
 
-def pack(readings: str) -> bytes:
+def pack(readings: str | bytes) -> bytes:
     packer = zlib.compressobj(wbits=_WINDOW_BITS, memLevel=4, zdict=_USUAL_TEXT)
-    return _FORMAT + packer.compress(readings.encode()) + packer.flush()
+    return _FORMAT + packer.compress(readings.encode() if isinstance(readings, str) else readings) + packer.flush()
 
 
 def unpack(packed: bytes) -> bytes:

@@ -41,7 +41,7 @@ nodes = Table(
     Column("label_set", Text, ForeignKey("label_sets.digest"), nullable=False, index=True),
     Column("template_set", Text, ForeignKey("template_sets.digest"), nullable=False, index=True),
     Column("details", Text, nullable=False),  # JSON: identity, boot, unread sections
-    Column("readings", Text, nullable=False),  # JSON: [measures, notes], then their age in seconds if any
+    Column("readings", Text, nullable=False),  # JSON: see rows.readings_of
     Column("collected_at", UTCDateTime, nullable=False),  # by the node's clock
     Column("seen_at", UTCDateTime, nullable=False),  # the same moment by the service's clock
     Column("received_at", UTCDateTime, nullable=False),
@@ -59,9 +59,10 @@ node_residues = Table(
     Column("ledger", Text, nullable=False),  # JSON: dating.Ledger
     Column("recent", LargeBinary, nullable=False),  # the two layers of facts.residue
     Column("settled", LargeBinary, nullable=False),
+    Column("motion", Text),  # JSON: facts.motion.Motion
 )
 
-# A span in which a node reported without a break and nothing but its measures changed.
+# A span in which a node reported without a break and only measures and moving values changed.
 node_states = Table(
     "node_states",
     metadata,
@@ -73,6 +74,7 @@ node_states = Table(
     Column("label_set", Text, ForeignKey("label_sets.digest"), nullable=False, index=True),
     Column("template_set", Text, ForeignKey("template_sets.digest"), nullable=False, index=True),
     Column("details", Text, nullable=False),
+    Column("moving", Text),  # JSON: what filled its stencils in its first snapshot
 )
 
 node_shutdowns = Table(
