@@ -2,22 +2,26 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal, get_args
 
 from fleetdiff.config.model import Config
 from fleetdiff.engine.causes.stories import Story
 from fleetdiff.engine.draft import Draft
+from fleetdiff.engine.hazards import crash_loop
 from fleetdiff.engine.moving import Sample
 from fleetdiff.engine.nearness import nearness
-from fleetdiff.engine.population import Population
+from fleetdiff.engine.population import Nodes, Population
 from fleetdiff.engine.table import SectionTable
+from fleetdiff.facts.lookup import has_read, marked_value
+from fleetdiff.facts.measures import reading
 from fleetdiff.model.finding import commonest_first
 from fleetdiff.model.keys import section_of
 from fleetdiff.model.listings import ComparedCell, ComparedFact, Status
 from fleetdiff.model.node import Node
 from fleetdiff.model.report import EXPLANATIONS
 from fleetdiff.sections.registry import parse_key
+from fleetdiff.sections.units import state_in_a_loop, state_keys
 
 Show = Literal["differences", "set_aside", "all"]
 _STATUSES: dict[Show, list[Status]] = {
@@ -50,13 +54,19 @@ class Examined:
             )
         else:
             sampled = {key for facts in self.sample.values() for key in facts}
-            listed = sampled.union(*(table.equal_keys() for table in self.tables.values()))
+            listed = sampled.union(self.population.measures, *(table.equal_keys() for table in self.tables.values()))
             keys = sorted(listed - self.set_aside.keys() - self.finding_of.keys())
         return [row for key in keys if (row := self._row(key, status))]
 
     def varies(self, key: str) -> bool:
         in_templates = any(key in table.changes or key in table.spellings for table in self.tables.values())
-        return in_templates or key in self.population.measures or key in self.set_aside
+        return in_templates or key in self.population.measures or key in self.set_aside or key in self.loops
+
+    @cached_property
+    def loops(self) -> dict[str, Nodes]:
+        """The keys of each crash-looping unit's state, with the nodes on which it loops."""
+        drafts = (each for hazard in self.hazards for each in hazard.with_folded() if each.hazard is crash_loop.HAZARD)
+        return {key: draft.nodes for draft in drafts if draft.unit for key in state_keys(draft.unit)}
 
     def _table_of(self, key: str) -> SectionTable | None:
         for table in self.tables.values():
@@ -71,10 +81,16 @@ class Examined:
         sampled = (table is None or (key in table.base and key not in table.changes)) and any(
             key in facts for facts in self.sample.values()
         )
-        if status == "differs" and key in population.measures:
+        if key in population.measures:
             sampled = False
-            for index, number in population.measures[key].items():
-                counts[population.group_of[index]][f"{number:.10g}"] += 1
+            for group, node in zip(population.group_of, population.nodes, strict=True):
+                if (number := reading(node, key)) is not None or has_read(node, key):
+                    counts[group][None if number is None else f"{number:.10g}"] += 1
+        elif key in self.loops and table is not None:
+            sampled = False
+            for index in population.readers(section_of(key)):
+                value = marked_value(population.nodes[index], key)
+                counts[population.group_of[index]][state_in_a_loop(value) if index in self.loops[key] else value] += 1
         elif sampled:
             for index, facts in self.sample.items():
                 counts[population.group_of[index]][facts.get(key, table.base[key] if table else None)] += 1

@@ -23,7 +23,16 @@ from fleetdiff.engine.draft import Draft, finished
 from fleetdiff.engine.expected.judge import Judge
 from fleetdiff.engine.expected.precedents import Precedents
 from fleetdiff.engine.hazards.survey import Survey
-from fleetdiff.engine.moving import Residues, Sample, any_watched, differing, sample_of, with_exact_values, with_watched
+from fleetdiff.engine.moving import (
+    Residues,
+    Sample,
+    any_watched,
+    differing,
+    differing_measures,
+    sample_of,
+    with_exact_values,
+    with_watched,
+)
 from fleetdiff.engine.pools import unite_pools
 from fleetdiff.engine.population import NOBODY, Population
 from fleetdiff.engine.roster import Roster, rosters
@@ -132,7 +141,8 @@ def _examine(
     hazards = find_hazards(survey)
     drafts, stories, set_aside = _drafts(survey, hazards, residues, tell)
     alarming = [each for each in hazards if each.severity != "info"]
-    result = Examined(population, survey.tables, sample, config, differing(sample) | set_aside, stories, alarming)
+    set_aside = differing_measures(population) | differing(sample) | set_aside
+    result = Examined(population, survey.tables, sample, config, set_aside, stories, alarming)
     for draft in sorted(drafts, key=lambda draft: (_rank(draft, population), draft.cause)):
         finding = _enter(ranked, draft, population)
         told = [fact.key for fact in draft.facts] + sorted(key for each in draft.with_folded() for key in each.keys)

@@ -8,6 +8,7 @@ from fleetdiff.config.model import Config
 from fleetdiff.engine.difference import Difference
 from fleetdiff.engine.population import Batch, Population
 from fleetdiff.facts.extract import WATCHED, moving_facts, template_facts
+from fleetdiff.model.keys import section_of
 from fleetdiff.model.marks import NODE_MARK, expander
 from fleetdiff.model.node import Node, Template
 from fleetdiff.sections.numbers import ABOUT, FROM_MEMORY, numbers_in
@@ -38,6 +39,15 @@ def differing(sample: Sample) -> dict[str, str]:
         for key, value in facts.items():
             values.setdefault(key, []).append(value)
     return {key: _reason(key, seen) for key, seen in values.items() if len(seen) < len(sample) or len(set(seen)) > 1}
+
+
+def differing_measures(population: Population) -> dict[str, str]:
+    """Every node's measures are at hand, and the sample may have missed the few that are not at rest."""
+    return {
+        key: "measure"
+        for key, values in population.measures.items()
+        if len(values) < len(population.readers(section_of(key))) or len(set(values.values())) > 1
+    }
 
 
 def with_watched(nodes: list[Node], config: Config, residues: Residues | None) -> list[Node]:

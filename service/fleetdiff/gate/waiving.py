@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal, get_args
 
 from fleetdiff.model.errors import InputError
 from fleetdiff.model.finding import (
@@ -21,6 +21,9 @@ from fleetdiff.model.globs import matches
 from fleetdiff.model.report import Report, with_verdicts
 from fleetdiff.model.times import stamp
 from fleetdiff.model.waivers import ABSENT, Waiver, WaiverSpec
+
+# The most urgent first: other values, other groups, a finding that other facts keep open; and nothing to cover.
+Effect = Literal["changed", "spread", "partly", "covers", "idle"]
 
 _SHORTEST_PREFIX = 4
 
@@ -82,6 +85,28 @@ def left_open(spec: WaiverSpec, findings: Iterable[Finding]) -> list[str]:
     return sorted(keys)
 
 
+def effect_of(waiver: Waiver, findings: Iterable[Finding]) -> Effect:
+    """What an active waiver does to these findings, to which the waivers have been applied."""
+    effects: set[Effect] = set()
+    for finding in unfolded(findings):
+        if waiver.environment not in (None, finding.environment):
+            continue
+        facts = [fact for fact in own_facts(finding) if finding.kind in DIFFERENCES and matches(fact.key, waiver.facts)]
+        if waiver.finding == finding.id:
+            has_its_values = waiver.any_value or waiver.fingerprint == finding.fingerprint
+        elif facts:
+            has_its_values = all(_covers(waiver, fact) for fact in facts)
+        else:
+            continue
+        if not has_its_values:
+            effects.add("changed")
+        elif not _reaches(waiver, finding):
+            effects.add("spread")
+        else:
+            effects.add("covers" if finding.waiver else "partly")
+    return next((effect for effect in get_args(Effect) if effect in effects), "idle")
+
+
 def apply_waivers(
     report: Report, waivers: Iterable[Waiver], fail_on: Severity = "warning", *, now: datetime | None = None
 ) -> Report:
@@ -119,12 +144,7 @@ def _waived(finding: Finding, mark: Waived, with_it: Sequence[str], lifted: list
 
 
 def _covering(finding: Finding, waivers: Sequence[Waiver]) -> Waiver | None:
-    near = [
-        waiver
-        for waiver in waivers
-        if waiver.environment in (None, finding.environment)
-        and (not waiver.groups or set(finding.groups) <= set(waiver.groups))
-    ]
+    near = [waiver for waiver in waivers if _reaches(waiver, finding)]
     for waiver in near:
         if waiver.finding == finding.id and (waiver.any_value or waiver.fingerprint == finding.fingerprint):
             return waiver
@@ -138,6 +158,11 @@ def _covering(finding: Finding, waivers: Sequence[Waiver]) -> Waiver | None:
             return None
         used.append(max(covers, key=lambda waiver: waiver.expires_at))
     return min(used, key=lambda waiver: waiver.expires_at, default=None)
+
+
+def _reaches(waiver: Waiver, finding: Finding) -> bool:
+    in_its_groups = not waiver.groups or set(finding.groups) <= set(waiver.groups)
+    return waiver.environment in (None, finding.environment) and in_its_groups
 
 
 def _covers(waiver: Waiver, fact: Fact) -> bool:

@@ -64,12 +64,14 @@ def report_markdown(
     return "\n\n".join(blocks) + "\n"
 
 
-def finding_markdown(finding: Finding, *, full: bool = False) -> str:
+def finding_markdown(finding: Finding, *, full: bool = False, over: tuple[str, str] | None = None) -> str:
+    """`over` is for one that is not in the report: the word for its state, and a sentence on when it was."""
     kind = finding.kind + (" (inferred)" if finding.inferred else "")
     where = " in ".join(filter(None, [who(finding), listed(finding.groups)])) if finding.groups else ""
     about = [kind, escaped(finding.environment), escaped(where), code(finding.id)]
-    blocks = [f"### {finding.severity.capitalize()}: {escaped(finding.title)}", " · ".join(filter(None, about))]
-    blocks += [escaped(waiver_note(finding)), escaped(finding.summary)]
+    state, note = over or (finding.severity.capitalize(), waiver_note(finding))
+    blocks = [f"### {state}: {escaped(finding.title)}", " · ".join(filter(None, about))]
+    blocks += [escaped(note), escaped(finding.summary)]
     facts = [fact for fact in finding.facts if fact.values]
     most = len(facts) if full else _MOST_FACTS
     if facts:
@@ -88,7 +90,7 @@ def finding_markdown(finding: Finding, *, full: bool = False) -> str:
         blocks += ["**What sets these nodes apart**", "\n".join(f"- {escaped(lead.title)}" for lead in finding.leads)]
     if finding.advice:
         steps = [f"{number}. {escaped(step)}" for number, step in enumerate(finding.advice, 1)]
-        blocks += ["**What to do**", "\n".join(steps)]
+        blocks += ["**What was advised**" if over else "**What to do**", "\n".join(steps)]
     for evidence in finding.evidence:
         fence = _fence(evidence.text, 3)
         blocks += [

@@ -113,6 +113,10 @@ class Section:
         if not self.settles:
             yield from ((f"{self.name}.{name}", value) for name, value in own.items())
 
+    def counts_faults(self, measure: str) -> bool:
+        """Such a measure is kept only above 0, so that is what it is on a node that has none."""
+        return False
+
     def is_measured(self, name: str, entry: Any) -> bool:
         """In a section that settles, true of every entry of the residue that gives a measure, a note or a summary."""
         return False

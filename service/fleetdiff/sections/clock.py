@@ -17,3 +17,6 @@ class Clock(Section):
             yield UNSYNCED, 1
             if own.get("was_synchronized") is True:
                 yield LOST_SYNC, 1
+
+    def counts_faults(self, measure: str) -> bool:
+        return measure in (UNSYNCED, LOST_SYNC)

@@ -84,6 +84,9 @@ class Containers(Section):
             (pod_age_key(owner), age) for owner, age in pods.ages(own, collected_at) if age < _YOUNG_POD_SECONDS
         )
 
+    def counts_faults(self, measure: str) -> bool:
+        return measure == PODS_REPLACED or measure.endswith(".replaced")
+
     def is_measured(self, name: str, entry: Any) -> bool:
         return not _is_workload(name, entry) or pods.is_telling(name, entry) or bool(entry.get("replaced"))
 

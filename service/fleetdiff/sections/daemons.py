@@ -37,6 +37,9 @@ class Daemons(Section):
         for name, at, _ in _most_telling(own):
             yield f"daemons.{name}.stale_seconds", max(0, (collected_at - at).total_seconds())
 
+    def counts_faults(self, measure: str) -> bool:
+        return measure.endswith(".stale_seconds")
+
     def notes(self, own: Entries) -> dict[str, str]:
         return {_note_key(name): " ".join(missed)[:300] for name, _, missed in _most_telling(own)}
 

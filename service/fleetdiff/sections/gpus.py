@@ -42,6 +42,9 @@ class Gpus(Section):
             yield f"{XIDS}.{code}.count", xid.get("count")
             yield f"{XIDS}.{code}.age_seconds", age_of(xid.get("at"), collected_at)
 
+    def counts_faults(self, measure: str) -> bool:
+        return measure in (OFF_THE_BUS, DRIVER_HANGS) or (measure.startswith(XIDS) and measure.endswith(".count"))
+
     def notes(self, own: Entries) -> dict[str, str]:
         """Where on the bus each fault is."""
         notes = {f"{XIDS}.{code}.gpu": text_of(xid.get("gpu", ""))[:20] for code, xid in _xids(own).items()}

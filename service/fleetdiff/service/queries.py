@@ -12,7 +12,7 @@ from fleetdiff.engine.grouping import place
 from fleetdiff.facts.extract import node_facts
 from fleetdiff.facts.lookup import has_read, real_value
 from fleetdiff.facts.matching import Matcher, value_of
-from fleetdiff.facts.measures import with_declared_measures
+from fleetdiff.facts.measures import reading, with_declared_measures
 from fleetdiff.gate.scope import in_scope
 from fleetdiff.model.checks import Mention
 from fleetdiff.model.errors import NotFound, Warn
@@ -175,27 +175,35 @@ def holders(
 
 def fact_values(evaluation: Evaluation, environment: str, key: str, only: Matcher | None = None) -> FactValues:
     groups = evaluation.comparisons[environment].groups
-    found = holders(groups, key, value_of)
+    is_measure = any(key in node.measures for nodes in groups.values() for node in nodes)
+    found = holders(groups, key, _measured if is_measure else value_of)
     unknown = sum(map(len, groups.values())) - sum(map(len, found.values()))
     if only:
         found = {
             value: nodes
             for value, nodes in found.items()
-            if value is not None and only.fits(key, value, is_measure=key in nodes[0].measures)
+            if value is not None and only.fits(key, value, is_measure=is_measure)
         }
     values = [
         Value.of(value, Counter(node.placement.group for node in nodes))
         for value, nodes in islice(found.items(), _MOST_VALUES)
     ]
-    measured = by_group(node for nodes in found.values() for node in nodes if key in node.measures)
+    readings = {
+        group: [number for node in nodes if (number := reading(node, key)) is not None]
+        for group, nodes in by_group(chain(*found.values()) if is_measure else ()).items()
+    }
     return FactValues(
         environment=environment,
         key=key,
         values=values,
         more=len(found) - len(values),
         unknown=unknown,
-        ranges={group: _range([node.measures[key] for node in nodes]) for group, nodes in measured.items()},
+        ranges={group: _range(numbers) for group, numbers in readings.items() if numbers},
     )
+
+
+def _measured(node: Node, key: str) -> str | None:
+    return value_of(node, key) or ("0" if reading(node, key) == 0 else None)
 
 
 def _range(numbers: list[float]) -> Range:

@@ -22,7 +22,7 @@ from fleetdiff.sections import image
 from fleetdiff.sections.bootstrap import downloaded
 from fleetdiff.sections.knowledge import known
 from fleetdiff.sections.registry import parse_key
-from fleetdiff.sections.units import state_keys, unit_key
+from fleetdiff.sections.units import CRASH_LOOPING, state_keys, unit_key
 
 _MOST = 0.9
 _ORDINARY_UNIT = known("units", "ordinary")
@@ -198,7 +198,7 @@ def _state_fact(held: Held, population: Population) -> Fact:
     rest = population.readers("units") - held.nodes - running
     sides = [
         ("inactive (never started)", held.nodes),
-        ("crash-looping", looping),
+        (CRASH_LOOPING, looping),
         ("active", running - looping),
         ("not running", rest),
     ]
