@@ -10,11 +10,7 @@ from fleetdiff.notify import outbox
 from fleetdiff.notify.destination_spec import DestinationSpec
 from fleetdiff.notify.transport import Network
 from tests.support.postgres import free_port
-from tests.support.receivers import SIGNING_SECRET, HttpReceiver, Mailbox, smtp_server
-
-
-def hook(url, name="hook"):
-    return DestinationSpec(name=name, kind="webhook", url=url, secret=SIGNING_SECRET)
+from tests.support.receivers import HttpReceiver, Mailbox, hook, smtp_server
 
 
 def queue(api, clock, *destinations, reports=1):

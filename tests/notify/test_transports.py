@@ -8,7 +8,7 @@ from fleetdiff.notify.destination_spec import DestinationSpec
 from fleetdiff.notify.transport import DeliveryError, Network
 from fleetdiff.notify.transports import mail, slack, webhook
 from tests.support.digests import HOSTILE, digest
-from tests.support.receivers import SIGNING_SECRET, HttpReceiver, smtp_server, tls_pair
+from tests.support.receivers import SIGNING_SECRET, HttpReceiver, hook, smtp_server, tls_pair
 
 DIGEST = digest()
 
@@ -19,10 +19,6 @@ def send(digest, destination, network):
 
 def loopback(host):
     return ["127.0.0.1"]
-
-
-def hook(url):
-    return DestinationSpec(name="hook", kind="webhook", url=url, secret=SIGNING_SECRET)
 
 
 def mail_to(mailbox, **fields):

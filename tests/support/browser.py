@@ -6,7 +6,9 @@ import subprocess
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
+
+from fleetdiff.service import tokens
 
 NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 MAC = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
@@ -61,3 +63,17 @@ def open_page(browser, base_url, width=1360, height=900, **options):
         yield page
     finally:
         session.close()
+
+
+def sign_in(page, context):
+    page.get_by_label("Token").fill(tokens.create(context, "admin", name="oncall", actor="test").token)
+    page.get_by_role("button", name="Sign in").click()
+    expect(page.get_by_role("navigation", name="Main")).to_be_visible()
+
+
+def row(page, key):
+    return page.get_by_role("row").filter(has=page.get_by_role("link", name=key, exact=True))
+
+
+def keys(page):
+    return page.locator(".sides th[scope=row] code").all_text_contents()

@@ -15,6 +15,7 @@ import trustme
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
+from fleetdiff.notify.destination_spec import DestinationSpec
 from tests.support.postgres import free_port
 
 SIGNING_SECRET = "whsec_" + base64.b64encode(b"a signing key for tests only....").decode()
@@ -131,3 +132,7 @@ def tls_pair(name):
     authority.issue_cert(name).configure_cert(server)
     authority.configure_trust(client)
     return server, client
+
+
+def hook(url, name="hook"):
+    return DestinationSpec(name=name, kind="webhook", url=url, secret=SIGNING_SECRET)

@@ -8,53 +8,10 @@ from playwright.sync_api import expect
 
 from fleetdiff.demo.setup import KUBELET_URL, MIRROR_URL
 from fleetdiff.notify.archive import list_kept
-from fleetdiff.server.run import background
-from fleetdiff.service import tokens, waivers
+from fleetdiff.service import waivers
 from fleetdiff.service.history import stalls
-from tests.support.browser import chromium, open_page
+from tests.support.browser import keys, open_page, row, sign_in
 from tests.support.pages import COMPARE, load, wide_fleet
-
-expect.set_options(timeout=40_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def server(context):
-    with background(context) as address:
-        yield address
-
-
-@pytest.fixture
-def stranger(browser, server):
-    with open_page(browser, server, permissions=["clipboard-read", "clipboard-write"]) as page:
-        yield page
-        assert page.complaints == []
-
-
-def sign_in(page, context):
-    page.get_by_label("Token").fill(tokens.create(context, "admin", name="oncall", actor="test").token)
-    page.get_by_role("button", name="Sign in").click()
-    expect(page.get_by_role("navigation", name="Main")).to_be_visible()
-
-
-@pytest.fixture
-def page(stranger, context):
-    stranger.goto("/")
-    sign_in(stranger, context)
-    return stranger
-
-
-def row(page, key):
-    return page.get_by_role("row").filter(has=page.get_by_role("link", name=key, exact=True))
-
-
-def keys(page):
-    return page.locator(".sides th[scope=row] code").all_text_contents()
 
 
 def test_the_kubelet_url_is_one_click_from_the_first_page_by_either_way(nodes, page):

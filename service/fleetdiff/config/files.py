@@ -19,12 +19,16 @@ def encoding_of(start: bytes) -> str:
 
 
 def decode(data: bytes) -> str:
-    """Text with plain line ends and no byte order mark. What is not Unicode is taken for Windows-1252."""
+    """Text with plain line ends and no byte order mark."""
+    return as_saved(data).lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def as_saved(data: bytes) -> str:
+    """Text with its own line ends. What is not Unicode is taken for Windows-1252."""
     try:
-        text = data.decode(encoding_of(data))
+        return data.decode(encoding_of(data))
     except UnicodeDecodeError:
-        text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
-    return text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+        return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
 
 
 def read_text(path: Path | str) -> str:

@@ -1,6 +1,7 @@
 """One environment after it has been examined: its nodes, and a table of every fact by group."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Literal, get_args
@@ -64,9 +65,7 @@ class Examined:
 
     @cached_property
     def loops(self) -> dict[str, Nodes]:
-        """The keys of each crash-looping unit's state, with the nodes on which it loops."""
-        drafts = (each for hazard in self.hazards for each in hazard.with_folded() if each.hazard is crash_loop.HAZARD)
-        return {key: draft.nodes for draft in drafts if draft.unit for key in state_keys(draft.unit)}
+        return loops_in(self.hazards)
 
     def _table_of(self, key: str) -> SectionTable | None:
         for table in self.tables.values():
@@ -135,6 +134,12 @@ class Comparison:
             if status not in self._rows:
                 self._rows[status] = self.examined.rows(status) if self.examined else []
         return [row for status in _STATUSES[show] for row in self._rows[status]]
+
+
+def loops_in(hazards: Iterable[Draft]) -> dict[str, Nodes]:
+    """The keys of each crash-looping unit's state, with the nodes on which it loops."""
+    drafts = (each for hazard in hazards for each in hazard.with_folded() if each.hazard is crash_loop.HAZARD)
+    return {key: draft.nodes for draft in drafts if draft.unit for key in state_keys(draft.unit)}
 
 
 @lru_cache(maxsize=1024)

@@ -37,6 +37,10 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 or value == int(value) else f"{value:.3g}"
 
 
+def number_range(values: Sequence[float]) -> str:
+    return " to ".join(dict.fromkeys(map(number, (min(values), max(values)))))
+
+
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 

@@ -56,10 +56,15 @@ def list_deliveries(
     return store.list_deliveries(context.db, state=state, before_id=before_id, limit=limit)
 
 
+def backlog(context: Context) -> dict[str, int]:
+    """By state. Nothing can reach a destination that was deleted, and nobody waits for it."""
+    return store.backlog(context.db, list(all_destinations(context)))
+
+
 def troubled(context: Context) -> int:
     """Deliveries that are being retried, or have failed with nothing reaching their destination since."""
-    backlog = store.backlog(context.db)
-    return backlog["retrying"] + backlog["failed"]
+    counts = backlog(context)
+    return counts["retrying"] + counts["failed"]
 
 
 def retry(context: Context, delivery_id: str, actor: str) -> Delivery:

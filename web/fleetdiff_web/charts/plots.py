@@ -1,18 +1,18 @@
 """Scatter plots and time series, whose size is bounded however many points they are given."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
 
 from fleetdiff_web.charts.scales import Axis, from_zero, over_time
 
-MOST_MARKS = 1200
-MOST_LINKED_MARKS = 150
+MOST_MARKS = 600
+MOST_SEPARATE_MARKS = 150
 MOST_VERTICES = 2400
 MOST_EVENTS = 60
 FEW_SAMPLES = 12
-CELLS = (0.9, 1.3, 2, 3)  # widths to try, in percent
+CELLS = (0.9, 1.3, 2, 3, 5)  # widths to try, in percent
 
 Series = Sequence[tuple[datetime, float]]
 
@@ -26,7 +26,9 @@ class Point(NamedTuple):
 class Mark(NamedTuple):
     x: float
     y: float  # from the top, as in SVG
-    point: Point | None = None  # set where the mark stands for one node and links to it
+    point: Point | None = None  # the node that it leads to
+    others: int = 0  # further nodes under the same mark
+    at: datetime | None = None  # on a line, the time of the sample
 
 
 class Event(NamedTuple):
@@ -51,6 +53,7 @@ class Chart:
     x_label: str = ""
     note: str = ""
     events: Sequence[Event] = ()
+    link: Callable[[str, datetime], str] | None = None  # where a sample of a line leads, by the line's name
 
 
 def scatter(title: str, points: Mapping[str, Sequence[Point]], *, x_label: str, least_y: float) -> Chart:
@@ -60,8 +63,8 @@ def scatter(title: str, points: Mapping[str, Sequence[Point]], *, x_label: str, 
     y = from_zero(max((point.y for point in every), default=0), intervals=5, least=least_y)
     marks = {name: [Mark(x.at(p.x), round(100 - y.at(p.y), 1), p) for p in own] for name, own in points.items()}
     note = ""
-    if len(every) > MOST_LINKED_MARKS:
-        note, whole = "Nodes that would overlap share a mark.", marks
+    if len(every) > MOST_SEPARATE_MARKS:
+        note, whole = "Nodes that would overlap share a mark, which leads to the highest of them.", marks
         for cell in CELLS:
             marks = _one_in_each_cell(whole, cell)
             if sum(map(len, marks.values())) <= MOST_MARKS:
@@ -72,14 +75,20 @@ def scatter(title: str, points: Mapping[str, Sequence[Point]], *, x_label: str, 
 def _one_in_each_cell(marks: Mapping[str, Sequence[Mark]], cell: float) -> dict[str, list[Mark]]:
     """Crowded traces take turns in the cells that they share, so that none paints over another."""
     # Plots are about three times as wide as they are tall.
-    cells = {name: {(int(m.x / cell), int(m.y / cell / 3)): m for m in own} for name, own in marks.items()}
+    cells: dict[str, dict[tuple[int, int], list[Mark]]] = {name: {} for name in marks}
+    for name, own in marks.items():
+        for mark in own:
+            cells[name].setdefault((int(mark.x / cell), int(mark.y / cell / 3)), []).append(mark)
     crowded = [name for name, own in cells.items() if len(own) > FEW_SAMPLES]
 
     def has_turn(name: str, place: tuple[int, int]) -> bool:
         rivals = [rival for rival in crowded if place in cells[rival]]
         return name not in crowded or rivals[sum(place) % len(rivals)] == name
 
-    return {name: [Mark(m.x, m.y) for at, m in own.items() if has_turn(name, at)] for name, own in cells.items()}
+    def highest(together: list[Mark]) -> Mark:
+        return max(together, key=lambda mark: mark.point.y if mark.point else 0)._replace(others=len(together) - 1)
+
+    return {name: [highest(each) for at, each in own.items() if has_turn(name, at)] for name, own in cells.items()}
 
 
 def time_series(
@@ -98,7 +107,8 @@ def time_series(
     stretches = max(8, min(200, MOST_VERTICES // (2 * max(1, len(series)))))
     traces = []
     for index, (name, own) in enumerate(series.items()):
-        vertices = _peaks([Mark(x.at(time.timestamp()), round(100 - y.at(value), 1)) for time, value in own], stretches)
+        samples = [Mark(x.at(time.timestamp()), round(100 - y.at(value), 1), at=time) for time, value in own]
+        vertices = _peaks(samples, stretches)
         path = "M" + " ".join(f"{vertex.x:g},{vertex.y:g}" for vertex in vertices) if vertices else ""
         if len(vertices) > FEW_SAMPLES:
             # A few shapes along each line tell it from the others without colour.

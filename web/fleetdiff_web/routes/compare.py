@@ -5,7 +5,7 @@ from collections import Counter
 from starlette.responses import Response
 
 from fleetdiff.model.finding import Finding
-from fleetdiff.model.words import short_names
+from fleetdiff.model.words import short_names, some
 from fleetdiff_web.pages import Pages
 from fleetdiff_web.rendering import finding_url, url
 from fleetdiff_web.scene import Scene, evaluation_for, is_small
@@ -27,13 +27,19 @@ def show(visit: Visit) -> Response:
 
     chosen = visit.every("group")
     reporting = scene.reporting
-    groups = compare.in_view([group for group in reporting if group.name in chosen] or reporting, scene.findings)
+    if unknown := set(chosen) - {group.name for group in reporting} - {""}:
+        visit.warn(f"No node reports from {some(unknown)}, so there is no such column.")
+    wanted = [group for group in reporting if group.name in chosen] or reporting
+    groups = compare.in_view(wanted, scene.findings)
     columns = compare.columns_of(groups)
 
     with_equal = kind == "all" or is_small(scene.comparison)
     rows = compare.matching(scene.comparison, visit.query("q"), visit.query("section"), with_equal)
     if only:
         rows = [row for row in rows if row.finding_id == only]
+    in_every_group = sum(row.status == "differs" for row in rows)
+    if is_narrowed := len(wanted) < len(reporting):
+        rows = compare.among(rows, wanted, scene.comparison)
     reasons = Counter(row.reason for row in rows if row.reason)
     reason = visit.query("reason") if kind == "set_aside" else ""
     if reason:
@@ -45,6 +51,8 @@ def show(visit: Visit) -> Response:
         href = url("/environments/fact", environment=plain.environment.name, key=row.key)
         cells = cells_of(columns, compare.cells_by_group(row, groups, scene.comparison), odd_ones(placed))
         why = "counted on a sample" if row.sampled else ""
+        if row.status == "differs" and len(groups) < len(wanted) and compare.agree(row, groups):
+            why = "differs in a column that is not shown"
         return Line(row.key, cells, href, why, placed.heading, placed.hidden_after)
 
     def odd_ones(placed: compare.Placed) -> list[bool]:
@@ -53,9 +61,12 @@ def show(visit: Visit) -> Response:
         has_it = [isinstance(placed.heading, Finding) and group.name in placed.heading.groups for group in groups]
         return has_it if any(has_it) and not all(has_it) else []
 
-    placed = compare.arranged(rows, kind, scene.findings, whole=is_filtered or kind == "all")
+    where = "in these groups" if is_narrowed else "everywhere"
+    placed = compare.arranged(rows, kind, scene.findings, is_filtered or kind == "all", where)
     labels = compare.labels(plain.comparison)
-    with_rows = {row.finding_id for row in scene.comparison.rows("differences")}
+    with_rows = {row.finding_id for row in rows}
+    names = {group.name for group in wanted}
+    concerning = [each for each in scene.findings if not is_narrowed or not each.groups or names & set(each.groups)]
     return visit.render(
         "compare.html",
         **scene.values(),
@@ -70,7 +81,9 @@ def show(visit: Visit) -> Response:
         columns=columns,
         tally=compare.tally(rows, with_equal),
         is_filtered=is_filtered,
-        without_rows=[each for each in scene.findings if each.id not in with_rows],
+        without_rows=[each for each in concerning if each.id not in with_rows],
+        is_narrowed=is_narrowed,
+        hidden_differences=in_every_group - sum(row.status == "differs" for row in rows),
         reasons=[(code, f"{code.replace('_', ' ')} ({count:,})") for code, count in sorted(reasons.items())],
         sections=compare.sections(scene.comparison),
         pools=labels.get(visit.context.config.grouping.pool_label, [])[:MOST_CHOICES],

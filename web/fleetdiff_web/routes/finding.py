@@ -7,11 +7,12 @@ from starlette.responses import Response
 
 from fleetdiff.engine.evaluation import Evaluation
 from fleetdiff.engine.explain.leads import has_no_known_cause
+from fleetdiff.gate.waiving import effect_of
 from fleetdiff.model.errors import NotFound
 from fleetdiff.model.explanation import Explained
-from fleetdiff.model.finding import unfolded
+from fleetdiff.model.finding import Finding, unfolded
 from fleetdiff.model.history import Appearance
-from fleetdiff.model.waivers import WaiverSpec
+from fleetdiff.model.waivers import Waiver, WaiverSpec
 from fleetdiff.model.words import short_names
 from fleetdiff.render.markdown import finding_markdown
 from fleetdiff.sections.cgroups import DYING
@@ -44,6 +45,12 @@ def _evaluation_with(visit: Visit, finding_id: str) -> Evaluation:
     return evaluation_for(visit)
 
 
+def _outgrown_waivers(visit: Visit, finding: Finding) -> list[Waiver]:
+    given = [] if finding.waiver else waivers.list_waivers(visit.context)
+    alone = finding.model_copy(update={"folded": []})
+    return [each for each in given if effect_of(each, [alone]) in ("changed", "spread")]
+
+
 @pages.get("/findings/{id}")
 def show(visit: Visit) -> Response:
     context, finding_id, at = visit.context, visit.request.path_params["id"], visit.at
@@ -73,6 +80,7 @@ def show(visit: Visit) -> Response:
     if has_no_known_cause(finding) and any(each.id == finding_id for each in evaluation.report.findings):
         explained = _explained.recall(evaluation, finding_id, lambda: explain_finding(context, evaluation, finding, at))
     leaks = any(fact.key == DYING for each in unfolded([finding]) for fact in each.facts)
+    over = story.ending(life, at) if life and not is_present else None
     permalink = visit.public_url + visit.view.carried_to(finding_url(finding.id))
     return visit.render(
         "finding.html",
@@ -89,7 +97,9 @@ def show(visit: Visit) -> Response:
         parent=next((each for each in every.values() if any(c.id == finding_id for c in each.folded)), None),
         related=[every[other] for other in finding.related if other in every],
         groups=list(short_names(finding.groups).values()),
-        story=story.tell(finding, link_to, visit.whole_number("start")),
+        story=story.tell(finding, link_to, visit.whole_number("start"), is_over=bool(over)),
+        over=over,
+        outgrown=_outgrown_waivers(visit, finding) if is_present and not at else [],
         evidence=story.evidence(finding),
         stalls=stalls.behind(context, finding, evaluation.report.as_of, MOST_STALLS) if is_present else [],
         chart=measures.against_uptime(comparison, DYING) if comparison and leaks else None,
@@ -97,7 +107,7 @@ def show(visit: Visit) -> Response:
         if is_present
         else [],
         progress=measures.progress(finding, comparison) if comparison and finding.kind == "rollout" else [],
-        markdown=f"{finding_markdown(finding).rstrip()}\n\n<{permalink}>\n",
+        markdown=f"{finding_markdown(finding, over=over).rstrip()}\n\n<{permalink}>\n",
         # A waiver is for a finding of the whole environment.
         may_waive=is_present and not at and not visit.view.is_applied,
         usual_expiry=(visit.now + USUAL_WAIVER).date().isoformat(),

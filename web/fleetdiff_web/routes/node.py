@@ -6,9 +6,7 @@ from starlette.responses import Response
 
 from fleetdiff.engine.grouping import place
 from fleetdiff.facts.extract import moving_facts, node_facts
-from fleetdiff.facts.lookup import real_value
 from fleetdiff.model.keys import section_of
-from fleetdiff.model.listings import ComparedFact
 from fleetdiff.model.node import Node
 from fleetdiff.sections.stalls import NOT_SAMPLED
 from fleetdiff.service.history import timeline
@@ -20,6 +18,7 @@ from fleetdiff_web.scene import evaluation_for, node_at
 from fleetdiff_web.views import compare, measures, nodes
 from fleetdiff_web.views.grid import Column, Line, cells_of, uncounted, weight
 from fleetdiff_web.views.paging import page_within
+from fleetdiff_web.views.symptoms import symptoms_on
 from fleetdiff_web.visit import Visit
 
 pages = Pages()
@@ -53,11 +52,18 @@ def show(visit: Visit) -> Response:
     groups = sorted(groups, key=lambda group: group.name != placement.group)[:MOST_GROUPS]
     columns = [Column("This node"), *compare.columns_of(groups)]
 
-    def draw(row: ComparedFact) -> Line:
+    symptoms = symptoms_on([node], visit.context.config, [comparison] if comparison else [])
+    findings = [each for each in evaluation.report.findings if node.id in (each.members or each.nodes)]
+
+    def draw(placed: compare.Placed) -> Line:
         assert comparison
-        sides = [uncounted(real_value(node, row.key)), *compare.cells_by_group(row, groups, comparison)]
+        row = placed.row
+        sides = [
+            uncounted(nodes.value_on(comparison, symptoms, node, row.key)),
+            *compare.cells_by_group(row, groups, comparison),
+        ]
         href = url("/environments/fact", environment=placement.environment, key=row.key)
-        return Line(row.key, cells_of(columns, sides, [True] + [False] * len(groups)), href)
+        return Line(row.key, cells_of(columns, sides, [True] + [False] * len(groups)), href, heading=placed.heading)
 
     until = at or evaluation.report.as_of
     days = int(visit.choice("days", "30", "1", "7", "90"))
@@ -66,11 +72,12 @@ def show(visit: Visit) -> Response:
     moments = [each for each in history.moments[::-1] if not each.stall_id or each in stalls[:MOST_STALLS]][
         :MOST_MOMENTS
     ]
-    departures = nodes.departures(node, comparison) if comparison else []
+    departures = nodes.departures(node, comparison, symptoms, {each.id for each in findings}) if comparison else []
     return visit.render(
         "node.html",
         **_heading(visit, node),
-        findings=[each for each in evaluation.report.findings if node.id in (each.members or each.nodes)],
+        findings=findings,
+        symptoms=[key for key, ids in symptoms.measures.items() if node.id in ids],
         columns=columns,
         page=page_within(departures, visit.whole_number("start"), draw, weight, 40_000),
         peers=sum(group.nodes for group in groups) > 1,

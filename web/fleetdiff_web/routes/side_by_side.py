@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from starlette.responses import Response
 
-from fleetdiff.config.files import decode
+from fleetdiff.config.files import as_saved
 from fleetdiff.engine.grouping import place
 from fleetdiff.facts.split import split
 from fleetdiff.model.errors import InputError, NotFound, about
@@ -18,6 +18,7 @@ from fleetdiff_web.scene import evaluation_for, node_at
 from fleetdiff_web.views import pair
 from fleetdiff_web.views.grid import Column, Line, weight
 from fleetdiff_web.views.paging import MOST_BYTES, Page, page_within
+from fleetdiff_web.views.symptoms import symptoms_on
 from fleetdiff_web.visit import Visit
 
 pages = Pages()
@@ -40,18 +41,23 @@ def show(visit: Visit) -> Response:
     ]
     texts = [pair.texts_of(node) for node in (left, right)]
     words = visit.query("q").casefold().split()
-    comparison = evaluation_for(visit).comparisons.get(place(left.labels, visit.context.config).environment)
-    every = pair.node_pairs(left, right, pair.expected_between(left, right, comparison) if comparison else {})
+    config, comparisons = visit.context.config, evaluation_for(visit).comparisons
+    homes = [comparisons.get(place(node.labels, config).environment) for node in (left, right)]
+    expected = pair.expected_between(left, right, homes[0]) if homes[0] else {}
+    every = pair.node_pairs(left, right, expected, symptoms_on((left, right), config, filter(None, homes)))
     lists = {kind: [each for each in own if _holds(each, words)] for kind, own in every.items()}
     kind = visit.choice("show", *lists)
     if name and not any(name in own for own in texts):
         raise NotFound(f"neither node sent the text of {name!r}")
-    pairs = pair.line_pairs(*(own.get(name, "") for own in texts)) if name else lists[kind]
+    one, other = (own.get(name, "") for own in texts)
+    pairs = pair.line_pairs(one, other) if name else lists[kind]
     return visit.render(
         "pair.html",
         show=kind,
         columns=columns,
         counts={kind: len(own) for kind, own in lists.items()},
+        line_ends=pair.line_ends_apart(one, other),
+        lacking=[node.id for node, own in zip((left, right), texts, strict=True) if name and name not in own],
         files=sorted(name for name in {*texts[0], *texts[1]} if texts[0].get(name) != texts[1].get(name))[:200],
         page=_page(pairs, columns, visit.whole_number("start")),
     )
@@ -77,13 +83,16 @@ def compare_uploads(visit: Visit) -> Response:
     contents = [_unzipped(name, data) for name, data in uploads]
     left, right = map(_as_node, contents)
     if left and right:
-        facts, lines = pair.node_pairs(left, right, {})["differences"], None
+        facts = pair.node_pairs(left, right, {}, symptoms_on((left, right), visit.context.config))["differences"]
+        lines, saved = None, ""
     else:
         one, other = (_text(name, data) for (name, _), data in zip(uploads, contents, strict=True))
         path = "/" + uploads[0][0].removesuffix(".gz")
         facts = pair.differing(file_facts(path, one), file_facts(path, other))
         lines = _page(pair.line_pairs(one, other), columns, budget=MOST_BYTES // 2)
-    return visit.render("pair_uploads.html", columns=columns, facts=_page(facts, columns), lines=lines)
+        recoded = one == other and contents[0] != contents[1]
+        saved = "The texts are the same, in different encodings." if recoded else pair.line_ends_apart(one, other)
+    return visit.render("pair_uploads.html", columns=columns, facts=_page(facts, columns), lines=lines, saved=saved)
 
 
 def _unzipped(name: str, data: bytes) -> bytes:
@@ -100,6 +109,6 @@ def _as_node(data: bytes) -> Node | None:
 
 def _text(name: str, data: bytes) -> str:
     with suppress(ValueError):
-        if "\0" not in (text := decode(data)):
+        if "\0" not in (text := as_saved(data)):
             return text
     raise InputError(f"{name} is not a text file")

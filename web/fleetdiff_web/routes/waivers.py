@@ -1,7 +1,10 @@
 """Differences that are accepted for now: waivers, and staged rollouts."""
 
+from functools import partial
+
 from starlette.responses import Response
 
+from fleetdiff.gate.waiving import effect_of
 from fleetdiff.model.rollouts import RolloutSpec
 from fleetdiff.model.waivers import WaiverSpec
 from fleetdiff.service import rollouts, waivers
@@ -16,12 +19,14 @@ pages = Pages()
 @pages.get("/waivers")
 def show(visit: Visit) -> Response:
     kind = visit.choice("show", "active", "all")
+    report = current(visit.context).report
     return visit.render(
         "waivers.html",
         show=kind,
         page=page_of(waivers.list_waivers(visit.context, ended=kind == "all"), visit.whole_number("start"), 50),
         rollouts=rollouts.list_rollouts(visit.context),
-        environments=[each.name for each in current(visit.context).report.environments],
+        environments=[each.name for each in report.environments],
+        effect_of=partial(effect_of, findings=report.findings),
     )
 
 

@@ -7,19 +7,28 @@ from itertools import chain
 
 from fleetdiff.engine.comparison import Comparison
 from fleetdiff.engine.sides.choosing import names_of
+from fleetdiff.facts.lookup import has_read
+from fleetdiff.facts.measures import reading
 from fleetdiff.model.finding import Finding, unfolded
 from fleetdiff.model.listings import ComparedCell, ComparedFact
-from fleetdiff.model.report import Group
+from fleetdiff.model.report import EXPLANATIONS, Group
 from fleetdiff.model.two_sides import SideKind
-from fleetdiff.model.words import counted, number, short_names
+from fleetdiff.model.words import counted, number_range, short_names
 from fleetdiff_web.views.grid import Column
-from fleetdiff_web.views.measures import measure_names
+from fleetdiff_web.views.measures import NO_READING, measured, readings
 from fleetdiff_web.views.memo import remembered
+from fleetdiff_web.views.symptoms import symptoms_in
 
 COLUMNS_THAT_FIT = 4
 MOST_COLUMNS = 24
 MOST_SIDES = 100
 ROWS_FOR_EACH_FINDING = 10
+_A_HEALTHY_MEASURE = {
+    "status": "set_aside",
+    "finding_id": None,
+    "reason": "measure",
+    "explanation": EXPLANATIONS["measure"],
+}
 STATUS = {"differences": "differs", "set_aside": "set_aside"}
 
 
@@ -93,6 +102,25 @@ def matching(comparison: Comparison, search: str, section: str, with_equal: bool
     return [row for row in rows if row.section == section] if section else rows
 
 
+def among(rows: Sequence[ComparedFact], groups: Sequence[Group], comparison: Comparison) -> list[ComparedFact]:
+    """The rows as they are between these groups alone."""
+    symptoms = symptoms_in(comparison).measures
+    ids = {node.id for group in groups for node in comparison.groups.get(group.name, ())}
+
+    def seen_here(row: ComparedFact) -> ComparedFact:
+        if row.status == "same" or not ids.isdisjoint(symptoms.get(row.key, ())):
+            return row
+        if agree(row, groups):
+            return row.model_copy(update={"status": "same", "finding_id": None, "reason": None})
+        return row.model_copy(update=_A_HEALTHY_MEASURE) if row.key in symptoms else row
+
+    return list(map(seen_here, rows))
+
+
+def agree(row: ComparedFact, groups: Sequence[Group]) -> bool:
+    return len({each.value for group in groups if (cell := row.cells.get(group.name)) for each in cell.values}) < 2
+
+
 def tally(rows: Sequence[ComparedFact], with_equal: bool) -> dict[str, int | None]:
     statuses = Counter(row.status for row in rows)
     return {
@@ -102,7 +130,9 @@ def tally(rows: Sequence[ComparedFact], with_equal: bool) -> dict[str, int | Non
     }
 
 
-def arranged(rows: Sequence[ComparedFact], show: str, findings: Sequence[Finding], whole: bool) -> list[Placed]:
+def arranged(
+    rows: Sequence[ComparedFact], show: str, findings: Sequence[Finding], whole: bool, where: str = "everywhere"
+) -> list[Placed]:
     """Differences under their findings, worst first. Unless `whole`, no finding's rows crowd out the next's."""
     by_id = {finding.id: finding for finding in unfolded(findings)}
     owned: dict[str, list[ComparedFact]] = {finding_id: [] for finding_id in by_id}
@@ -124,7 +154,7 @@ def arranged(rows: Sequence[ComparedFact], show: str, findings: Sequence[Finding
     aside = sorted(by_status["set_aside"], key=lambda row: row.reason or "")
     placed += [Placed(row, f"Set aside: {row.explanation or row.reason}") for row in aside]
     same = sorted(by_status["same"], key=lambda row: row.section)
-    return placed + [Placed(row, f"The same everywhere: {row.section}") for row in same]
+    return placed + [Placed(row, f"The same {where}: {row.section}") for row in same]
 
 
 def in_view(groups: Sequence[Group], findings: Sequence[Finding]) -> list[Group]:
@@ -147,18 +177,21 @@ def columns_of(groups: Sequence[Group]) -> list[Column]:
 
 @remembered
 def ranges(comparison: Comparison, measure: str) -> dict[str, ComparedCell]:
-    """Each group's lowest and highest value of a measure."""
-    cells = {}
-    for group, nodes in comparison.groups.items():
-        if values := [node.measures[measure] for node in nodes if measure in node.measures]:
-            span = " to ".join(dict.fromkeys(map(number, (min(values), max(values)))))
-            cells[group] = ComparedCell.of((span, len(values)))
+    """Each group's lowest and highest value of a measure: where it is a symptom, and on the other nodes."""
+    having, cells = symptoms_in(comparison).measures.get(measure, ()), {}
+    for group, own in readings(comparison, measure).items():
+        sides = ([value for node, value in own if (node.id in having) == has] for has in (True, False))
+        spans = [(number_range(values), len(values)) for values in sides if values]
+        rest = [node for node in comparison.groups[group] if reading(node, measure) is None]
+        unknown = sum(not has_read(node, measure) for node in rest)
+        spans += [(NO_READING, len(rest) - unknown)] if len(rest) > unknown else []
+        cells[group] = ComparedCell.of(*spans, unknown=unknown)
     return cells
 
 
 def cells_by_group(row: ComparedFact, groups: Sequence[Group], comparison: Comparison) -> list[ComparedCell]:
-    if row.key in measure_names(comparison):
-        return [ranges(comparison, row.key).get(group.name) or ComparedCell.of((None, group.nodes)) for group in groups]
+    if row.key in measured(comparison):
+        return [ranges(comparison, row.key).get(group.name) or ComparedCell.of() for group in groups]
     cells = []
     for group in groups:
         cell = row.cells.get(group.name) or ComparedCell.of()

@@ -2,28 +2,66 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from heapq import nsmallest
+from itertools import chain
 
 from fleetdiff.engine.comparison import Comparison
+from fleetdiff.facts.measures import reading
 from fleetdiff.model.finding import Finding
 from fleetdiff.model.history import Timeline
-from fleetdiff.model.words import short_names
+from fleetdiff.model.node import Node
+from fleetdiff.model.words import number, short_names
 from fleetdiff.sections.cgroups import DYING
 from fleetdiff_web.charts.plots import Chart, Event, Point, scatter, time_series
+from fleetdiff_web.rendering import url
 from fleetdiff_web.views.memo import remembered
+from fleetdiff_web.views.symptoms import symptoms_in
 
 HARMLESS_DYING = 1000  # the axis reaches this far, so that a healthy few hundred look small
 LEAST_BY_UNIT = {"cgroups": HARMLESS_DYING, "cores": 1}
+NO_READING = "no reading"  # of a measure that nodes keep only at times
 MOST_TRACES = 30
+MOST_EXTREMES = 10
 UPTIME_UNITS = ((2 * 86400, 86400, "days"), (2 * 3600, 3600, "hours"), (-1, 60, "minutes"))  # each after its least
 
 
 @remembered
-def measure_names(comparison: Comparison) -> list[str]:
+def measured(comparison: Comparison) -> Counter[str]:
+    """How many nodes keep each measure."""
     counts: Counter[str] = Counter()
     for nodes in comparison.groups.values():
         for node in nodes:
             counts.update(node.measures.keys())
-    return sorted(name for name, _ in counts.most_common(100))
+    return counts
+
+
+def measure_names(comparison: Comparison) -> list[str]:
+    """Those to choose from: every symptom, and the commonest of the rest."""
+    return sorted({name for name, _ in measured(comparison).most_common(100)} | symptoms_in(comparison).measures.keys())
+
+
+@remembered
+def readings(comparison: Comparison, measure: str) -> dict[str, list[tuple[Node, float]]]:
+    """By group, the highest first."""
+    return {
+        group: sorted(
+            ((node, number) for node in nodes if (number := reading(node, measure)) is not None),
+            key=lambda each: (-each[1], each[0].id),
+        )
+        for group, nodes in sorted(comparison.groups.items())
+    }
+
+
+def reading_text(node: Node, measure: str) -> str:
+    return NO_READING if (value := reading(node, measure)) is None else number(value)
+
+
+def extremes(comparison: Comparison, measure: str) -> list[tuple[Node, float]]:
+    """The nodes to look at first: those on which it is a symptom, and then the highest."""
+    having = symptoms_in(comparison).measures.get(measure, ())
+    every = chain(*readings(comparison, measure).values())
+    return nsmallest(MOST_EXTREMES, every, key=lambda each: (each[0].id not in having, -each[1], each[0].id))
 
 
 @remembered
@@ -31,11 +69,9 @@ def against_uptime(comparison: Comparison, measure: str) -> Chart | None:
     names = short_names(comparison.groups)
     points = {
         names[group]: [
-            Point(uptime, node.measures[measure], node.id)
-            for node in nodes
-            if measure in node.measures and (uptime := node.uptime_seconds) is not None
+            Point(uptime, number, node.id) for node, number in own if (uptime := node.uptime_seconds) is not None
         ]
-        for group, nodes in sorted(comparison.groups.items())
+        for group, own in readings(comparison, measure).items()
     }
     longest = max((point.x for own in points.values() for point in own), default=None)
     if longest is None:
@@ -67,13 +103,18 @@ def by_group_over_time(timeline: Timeline) -> Chart | None:
     if not any(len(series.points) > 1 for series in drawn):
         return None
     names = short_names(series.title for series in drawn)
-    return time_series(
+    groups = {short: group for group, short in names.items()}
+    chart = time_series(
         "Dying cgroups on each group's worst node",
         {names[series.title]: series.points for series in drawn[:MOST_TRACES]},
         min(series.points[0][0] for series in drawn),
         timeline.until,
         events=_events(timeline),
         least_y=HARMLESS_DYING,
+    )
+    # That list begins with the group's worst node.
+    return replace(
+        chart, link=lambda name, at: url("/nodes", environment=timeline.environment, group=groups[name], at=at)
     )
 
 

@@ -2,19 +2,21 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 
 from fleetdiff.engine.comparison import Comparison
 from fleetdiff.facts.lookup import has_read, marked_value, real_value
-from fleetdiff.model.listings import ComparedFact
 from fleetdiff.model.node import Node
 from fleetdiff.model.words import short_names
 from fleetdiff.sections.cgroups import DYING
 from fleetdiff.service.queries import holders
-from fleetdiff_web.views.measures import measure_names
+from fleetdiff_web.views.compare import Placed, row_for
+from fleetdiff_web.views.measures import measured, reading_text
 from fleetdiff_web.views.memo import remembered
+from fleetdiff_web.views.symptoms import Symptoms, symptoms_in
 
 MOST_VALUES = 20
 
@@ -61,9 +63,15 @@ class HeldValues:
     unknown: int
 
 
+def value_on(comparison: Comparison, symptoms: Symptoms, node: Node, key: str) -> str | None:
+    if key in measured(comparison):
+        return reading_text(node, key) if has_read(node, key) else None
+    return symptoms.told(node, key, real_value(node, key))
+
+
 @remembered
 def held_values(comparison: Comparison, key: str) -> HeldValues:
-    found = holders(comparison.groups, key)
+    found = holders(comparison.groups, key, partial(value_on, comparison, symptoms_in(comparison)))
     values = [
         Holders(value, nodes, Counter(node.placement.group for node in nodes))
         for value, nodes in islice(found.items(), MOST_VALUES)
@@ -72,17 +80,21 @@ def held_values(comparison: Comparison, key: str) -> HeldValues:
     return HeldValues(values, len(found) - len(values), known, sum(map(len, comparison.groups.values())) - known)
 
 
-def departures(node: Node, comparison: Comparison) -> list[ComparedFact]:
-    """The real differences on which this node does not side with most of its environment."""
-    rows = []
+def departures(node: Node, comparison: Comparison, symptoms: Symptoms, findings: Collection[str]) -> list[Placed]:
+    """Its symptoms, and the real differences in which it is odd. Most nodes may be wrong, so its findings count too."""
+    ill = [key for key, ids in (*symptoms.loops.items(), *symptoms.measures.items()) if node.id in ids]
+    placed = [Placed(row, "Its symptoms") for key in ill if (row := row_for(comparison, key))]
+    rare, common = [], []
     for row in comparison.rows("differences"):
-        if row.key in measure_names(comparison) or not has_read(node, row.key):
+        if row.key in ill or row.key in symptoms.measures or not has_read(node, row.key):
             continue
         counts = Counter({value: sum(by_group.values()) for value, by_group in row.counts().items()})
         own = max(counts[marked_value(node, row.key)], counts[real_value(node, row.key)])
-        if 2 * own <= counts.total():
-            rows.append(row)
-    return rows
+        if row.key not in measured(comparison) and 2 * own <= counts.total():
+            rare.append(Placed(row, "Unlike most of its environment"))
+        elif row.finding_id in findings:
+            common.append(Placed(row, "Part of its findings"))
+    return placed + rare + common
 
 
 def peer_of(node: Node, comparison: Comparison) -> Node | None:

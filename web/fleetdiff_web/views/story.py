@@ -3,10 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from fleetdiff.model.finding import Evidence, Fact, Finding
+from fleetdiff.model.history import FindingLife
 from fleetdiff.model.listings import ComparedCell
 from fleetdiff.model.sides import fold_into_sides, groups_in
+from fleetdiff.model.times import stamp
 from fleetdiff.model.words import clip, counted, short_names
 from fleetdiff_web.views.grid import Column, Line, cells_of, weight
 from fleetdiff_web.views.paging import Page, page_within
@@ -48,6 +51,17 @@ def trail(finding: Finding) -> list[tuple[str, Shown | None]]:
     return [(key, show(values[key][0], values[key]).calmed() if values.get(key) else None) for key in keys[:MOST_STEPS]]
 
 
+def ending(life: FindingLife, at: datetime | None) -> tuple[str, str] | None:
+    """Of a finding that the report lacks: a word for its state, and a sentence. None if it still holds."""
+    seen = f"All that follows is as it was last seen, {stamp(life.last_seen_at)}."
+    if at:
+        return "Not at that time", f"The report of {stamp(at)} did not have this finding. {seen}"
+    if life.closed_at:
+        how = "It was resolved" if life.state == "resolved" else "It was never seen fixed, and was closed"
+        return life.state.capitalize(), f"{how} at {stamp(life.closed_at)}. {seen}"
+    return None if life.present else ("Not seen now", f"It is still open, but the report does not have it. {seen}")
+
+
 def evidence(finding: Finding) -> list[tuple[Evidence, Shown]]:
     """Texts of the same title are marked where they differ."""
     listed = finding.evidence[:MOST_STEPS]
@@ -59,10 +73,12 @@ def evidence(finding: Finding) -> list[tuple[Evidence, Shown]]:
     return shown
 
 
-def tell(finding: Finding, link_to: Callable[[str], str] = lambda key: "", start: int = 0) -> Story:
+def tell(
+    finding: Finding, link_to: Callable[[str], str] = lambda key: "", start: int = 0, *, is_over: bool = False
+) -> Story:
     sides = _sides(finding)
     names = short_names(group for side in sides for group in side)
-    columns = [_column(side, names, finding) for side in sides]
+    columns = [_column(side, names, finding, is_over) for side in sides]
     has_it = [side[0] in finding.groups for side in sides]
     odd = [False] * len(sides) if all(has_it) else has_it
     facts = {fact.key: fact for fact in finding.facts}
@@ -95,8 +111,8 @@ def _sides(finding: Finding) -> list[list[str]]:
     return sides if len(sides) <= MOST_SIDES else [*sides[: MOST_SIDES - 1], sides[-1]]
 
 
-def _column(side: Sequence[str], names: dict[str, str], finding: Finding) -> Column:
-    note = "has this finding" if side[0] in finding.groups else "for comparison"
+def _column(side: Sequence[str], names: dict[str, str], finding: Finding, is_over: bool) -> Column:
+    note = f"{'had' if is_over else 'has'} this finding" if side[0] in finding.groups else "for comparison"
     if len(side) == 1:
         return Column(names[side[0]], note)
     return Column(counted(len(side), "group"), f"{note}: {', '.join(names[group] for group in side)}")

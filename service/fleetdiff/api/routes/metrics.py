@@ -12,10 +12,10 @@ from prometheus_client.registry import Collector
 from fleetdiff import __version__
 from fleetdiff.api.deps import Ctx, Reader
 from fleetdiff.notify.metrics import news_metrics
+from fleetdiff.notify.outbox import backlog
 from fleetdiff.notify.scheduler import current_schedules, next_run
 from fleetdiff.service.context import Context
 from fleetdiff.service.history.metrics import fleet_metrics
-from fleetdiff.store.notify.outbox import backlog
 
 router = APIRouter(tags=["Service"])
 
@@ -36,7 +36,7 @@ class _Scrape(Collector):
 
 def _digest_metrics(context: Context) -> Iterator[Gauge]:
     deliveries = Gauge("fleetdiff_deliveries", "Messages that have not arrived.", labels=["state"])
-    for state, count in backlog(context.db).items():
+    for state, count in backlog(context).items():
         deliveries.add_metric([state], count)
     due = Gauge("fleetdiff_schedule_next_run_timestamp_seconds", "In the past if it is overdue.", labels=["schedule"])
     for spec, row in current_schedules(context):

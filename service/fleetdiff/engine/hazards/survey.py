@@ -16,7 +16,7 @@ from fleetdiff.facts.extract import template_facts
 from fleetdiff.model.finding import Fact, Role, Severity, Value
 from fleetdiff.model.keys import section_of
 from fleetdiff.model.node import Template
-from fleetdiff.model.words import number
+from fleetdiff.model.words import number, number_range
 from fleetdiff.sections.units import Unit, units_of
 
 
@@ -111,16 +111,12 @@ def stable_fact(key: str, nodes: Nodes, population: Population, role: Role = "sy
 def measure_fact(key: str, values: Mapping[int, float], nodes: Nodes, peers: Nodes, population: Population) -> Fact:
     """A measure as two ranges: of those who have the hazard, and of the rest."""
 
-    def span(numbers: list[float]) -> str:
-        low, high = number(min(numbers)), number(max(numbers))
-        return low if low == high else f"{low} to {high}"
-
     def summed_up(side: Nodes) -> Value:
         by_group: dict[str, list[float]] = {group: [] for group in sorted(population.by_group(side))}
         for index in side:
             by_group[population.group_of[index]].append(values.get(index, 0.0))
-        whole = Value.of(span([values.get(index, 0.0) for index in side]), population.by_group(side))
-        whole.ranges = {group: span(numbers) for group, numbers in by_group.items()}
+        whole = Value.of(number_range([values.get(index, 0.0) for index in side]), population.by_group(side))
+        whole.ranges = {group: number_range(numbers) for group, numbers in by_group.items()}
         return whole
 
     return Fact(key=key, values=[summed_up(side) for side in (nodes, peers - nodes) if side], role="symptom")

@@ -1,6 +1,6 @@
 """The digests that were made, and the outbox: a row for each digest and destination."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -98,7 +98,7 @@ def prune_digests(db: Database, before: datetime) -> None:
     db.write(delete(reports).where(reports.c.created_at < before, ~waiting))
 
 
-def backlog(db: Database) -> dict[str, int]:
+def backlog(db: Database, destinations: Collection[str]) -> dict[str, int]:
     """How many are `waiting` for a first attempt, `retrying`, and `failed` with nothing delivered there since."""
     later = deliveries.alias()
     recovered = exists().where(
@@ -106,7 +106,7 @@ def backlog(db: Database) -> dict[str, int]:
         later.c.state == "delivered",
         later.c.number > deliveries.c.number,
     )
-    count = select(func.count()).select_from(deliveries)
+    count = select(func.count()).select_from(deliveries).where(deliveries.c.destination.in_(destinations))
     queries = {
         "waiting": count.filter_by(state="pending", error=None),
         "retrying": count.filter_by(state="pending").where(deliveries.c.error.is_not(None)),
