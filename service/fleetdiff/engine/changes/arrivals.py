@@ -7,6 +7,7 @@ from heapq import nsmallest
 from itertools import pairwise
 
 from fleetdiff.engine.changes.memory import Arrival
+from fleetdiff.engine.expected.secrets import around_secrets
 from fleetdiff.facts.lookup import has_read, marked_value, section_facts
 from fleetdiff.model.finding import short_hash
 from fleetdiff.model.keys import section_of
@@ -32,26 +33,40 @@ class Arrivals:
         self._upgraded = cache(self._times_of_upgrades)
 
     def of(self, key: str, holders: Iterable[Node]) -> Arrival:
-        oldest = nsmallest(_NODES_ASKED, holders, key=lambda node: node.born_at or node.seen_at)
-        arrivals = [self._on(key, node) for node in oldest]
+        arrivals = [self._on(key, node) for node in _oldest(holders)]
         first = min(arrivals, key=lambda each: (each.began_at or each.known_at, each.replaces is None))
         edits = [each for each in arrivals if each.replaces]
         known_at = min(each.known_at for each in arrivals)
         with_a_package = bool(edits) and all(each.with_a_package for each in edits)
         return first.model_copy(update={"known_at": known_at, "with_a_package": with_a_package})
 
+    def under_earlier_keys(self, key: str, holders: Iterable[Node]) -> set[str]:
+        """The marks of a value with a secret in it, from before its nodes took up their redaction key."""
+        marks = set()
+        for node in _oldest(holders):
+            states = [
+                each for each in self._states_of(node.listed_by.get(section_of(key), node)) if has_read(each, key)
+            ]
+            for before, after in reversed(list(pairwise(states))):
+                if _was_changed(key, before, after):
+                    break
+                marks.add(mark_of(marked_value(before, key)))
+        return marks
+
+    def _states_of(self, node: Node) -> Sequence[Node]:
+        if (whose := (node.source, node.id)) not in self._states:
+            self._states[whose] = self._history(node) or [node]
+        return self._states[whose]
+
     def _on(self, key: str, node: Node) -> Arrival:
         group = node.placement.group
         node = node.listed_by.get(section_of(key), node)
-        whose = node.source, node.id
-        if whose not in self._states:
-            self._states[whose] = self._history(node) or [node]
-        states = self._states[whose]
+        whose, states = (node.source, node.id), self._states_of(node)
         settled = [each for each in states if has_read(each, key) and marked_value(each, bootstrap.STATUS) != "running"]
         for before, after in reversed(list(pairwise(settled))):
-            if (earlier := marked_value(before, key)) == marked_value(after, key):
+            if not _was_changed(key, before, after):
                 continue
-            at, launch = after.seen_at, node.born_at
+            at, launch, earlier = after.seen_at, node.born_at, marked_value(before, key)
             if launch and at - launch <= self._boots_within:
                 break
             packaged = any(abs(at - each) <= _ONE_UPGRADE for each in self._upgraded(whose))
@@ -62,6 +77,16 @@ class Arrivals:
 
     def _times_of_upgrades(self, whose: tuple[str, str]) -> list[datetime]:
         return [after.seen_at for before, after in pairwise(self._states[whose]) if _was_upgraded(before, after)]
+
+
+def _oldest(holders: Iterable[Node]) -> list[Node]:
+    return nsmallest(_NODES_ASKED, holders, key=lambda node: node.born_at or node.seen_at)
+
+
+def _was_changed(key: str, before: Node, after: Node) -> bool:
+    """Another redaction key gives the same secret another hash."""
+    old, new = marked_value(before, key), marked_value(after, key)
+    return old != new and (before.redaction == after.redaction or around_secrets(old) != around_secrets(new))
 
 
 def _was_upgraded(before: Node, after: Node) -> bool:

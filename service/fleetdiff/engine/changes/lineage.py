@@ -14,6 +14,7 @@ from fleetdiff.engine.changes.memory import ChangeMemory, Trace
 from fleetdiff.engine.comparison import Examined
 from fleetdiff.engine.difference import Difference, Side
 from fleetdiff.engine.expected.placeholders import with_placeholders
+from fleetdiff.engine.expected.secrets import has_secret
 from fleetdiff.engine.population import Nodes, Population
 from fleetdiff.model.change import ChangeKind
 from fleetdiff.model.finding import finding_id, short_hash
@@ -140,13 +141,17 @@ def _holdings(lineage: Lineage, traces: list[Trace], arrivals: Arrivals, now: da
             if side.alike not in found:
                 spellings = _spellings(cause.lead, side.nodes)
                 marks = {mark_of(value) for value in (*spellings, *spellings.values())}
-                free = (each for each in traces if all(each is not held.trace for held in found.values()))
+                free = [each for each in traces if all(each is not held.trace for held in found.values())]
+                is_secret = any(map(has_secret, spellings))
+                if is_secret and not any(each.marks & marks for each in free):
+                    marks |= arrivals.under_earlier_keys(lineage.key.text, lineage.members(side.nodes))
                 if (trace := next((each for each in free if each.marks & marks), None)) is None:
                     arrival = arrivals.of(lineage.key.text, lineage.members(side.nodes))
                     id = short_hash(lineage.key.text, min(map(mark_of, spellings.values())))
                     trace = Trace(id=id, marks=marks, arrival=arrival, seen_at=now)
                     traces.append(trace)
                 trace.marks, trace.seen_at = marks | set(sorted(trace.marks)[:_MOST_SPELLINGS]), now
+                trace.has_secret = is_secret
                 found[side.alike] = Holding(side, cause, trace, lineage.population.by_group(side.nodes))
         found[spread.cause.lead.odd_side.alike].is_odd |= spread.kind != "rollout"
     return list(found.values())

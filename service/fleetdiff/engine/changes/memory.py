@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 # A canary's only node may be replaced. A value that stays away longer than this begins anew.
 _KEPT_UNSEEN = timedelta(hours=6)
+_SECRET_KEPT_UNSEEN = timedelta(days=14)  # It is out of sight while its peers have another redaction key.
 _REPLACED_KEPT = timedelta(days=30)
 
 
@@ -26,6 +27,7 @@ class Trace(BaseModel):
     marks: set[str]  # of its spellings
     arrival: Arrival
     seen_at: datetime
+    has_secret: bool = False
     is_a_step_back: bool | None = None  # None until it is first taken for a change
     is_odd: bool | None = None  # in drift that is no change: as the engine first had it, however the sides turn later
     effects: str = ""  # a hash of those that were last searched for edits
@@ -38,6 +40,10 @@ class Trace(BaseModel):
     moved_at: datetime | None = None
     regained: bool = False
 
+    @property
+    def kept_unseen(self) -> timedelta:
+        return _SECRET_KEPT_UNSEEN if self.has_secret else _KEPT_UNSEEN
+
 
 class ChangeMemory(BaseModel):
     traces: dict[str, list[Trace]] = {}  # by a hash of the environment, the pool and the key
@@ -46,7 +52,7 @@ class ChangeMemory(BaseModel):
 
     def forget(self, now: datetime) -> None:
         kept = {
-            slot: [each for each in traces if now - each.seen_at <= _KEPT_UNSEEN]
+            slot: [each for each in traces if now - each.seen_at <= each.kept_unseen]
             for slot, traces in self.traces.items()
         }
         self.traces = {slot: traces for slot, traces in kept.items() if traces}

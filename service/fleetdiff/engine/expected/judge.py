@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, partial
 
 from fleetdiff.engine.difference import Difference, Side
+from fleetdiff.engine.expected import secrets
 from fleetdiff.engine.expected.addresses import has_only_private_addresses
 from fleetdiff.engine.expected.case import (
     OWN,
@@ -212,6 +213,15 @@ class Judge:
 def _ruling(case: Case, column: Column, table: SectionTable) -> Ruling:
     """The batches in classes by all that may rightly differ, and the last reason that united some."""
     ruling = those_who_say(case.key, column, table)
+    if distinct(ruling.classes) <= 1 or not secrets.are_mixed(ruling.classes):
+        return _excused(case, ruling)
+    # The few nodes of one key could not show this, and it looks the same under any keys.
+    if (own := each_nodes_own(case, ruling.classes)) and distinct(own.classes) == 1:
+        return own
+    return secrets.key_by_key(ruling.classes, partial(_excused, case))
+
+
+def _excused(case: Case, ruling: Ruling) -> Ruling:
     for rule in _RULES:
         if distinct(ruling.classes) > 1:
             ruling = rule(case, ruling.classes) or ruling

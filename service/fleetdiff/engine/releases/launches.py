@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fleetdiff.config.model import Config
 from fleetdiff.engine.expected.ownership import is_chosen_by_the_platform
 from fleetdiff.engine.expected.placeholders import with_placeholders
-from fleetdiff.engine.expected.unknowns import SECRET
+from fleetdiff.engine.expected.secrets import SECRET
 from fleetdiff.engine.pools import pool_stem
 from fleetdiff.engine.population import Cohort, Names, Population
 from fleetdiff.engine.shapes import ID, names_an_id, without_ids, without_times

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from fleetdiff.config.model import Config
+from fleetdiff.engine.expected.secrets import has_secret
 from fleetdiff.engine.hazards.catalogue import Catalogue
 from fleetdiff.facts.lookup import marked_value
 from fleetdiff.model.finding import Finding
@@ -123,6 +124,8 @@ def _doubt(trail: Trail, finding: Finding, census: Census) -> str | None:
         return f"{counted(len(trail.carriers), 'node')} that had it booted too recently to tell"
     if _count_peers(trail, finding, census) < trail.peers:
         return "the nodes that it was compared with no longer report"
+    if _is_behind_another_key(trail, finding, census):
+        return "its nodes and their peers hash secrets with different keys"
     roles = census.by_role.get(finding.environment, {})
     reporting = {role.group for role in roles if role.pool != _LAUNCH_TEMPLATES}
     if finding.hazard in ("stale", GROUP_SILENT) and (dark := sorted(set(finding.groups) - reporting)):
@@ -130,6 +133,17 @@ def _doubt(trail: Trail, finding: Finding, census: Census) -> str | None:
     if not roles or (finding.hazard == SILENT and not reporting):
         return f"no node of {finding.environment} reports"
     return None
+
+
+def _is_behind_another_key(trail: Trail, finding: Finding, census: Census) -> bool:
+    """It was about a secret, and some of its groups' nodes have a redaction key that another group lacks."""
+    if not any(has_secret(each.value) for fact in finding.facts[:1] for each in fact.values):
+        return False
+    keys: dict[str, set[str]] = defaultdict(set)
+    for role, nodes in census.by_role.get(finding.environment, {}).items():
+        if any(map(role.is_like, trail.roles)):
+            keys[role.group].update(node.redaction for node in nodes)
+    return any(not keys[group] <= others for group in keys.keys() & finding.groups for others in keys.values())
 
 
 def _uncleared(

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from fleetdiff.config.model import Config
+from fleetdiff.engine.expected import secrets
 from fleetdiff.engine.grouping import place
 from fleetdiff.facts.extract import template_facts
 from fleetdiff.model.finding import ValueCount, commonest_first
 from fleetdiff.model.history import FactChange
 from fleetdiff.model.marks import expand
 from fleetdiff.model.node import Node, Template
-from fleetdiff.service.history.routine import Values, why_routine
+from fleetdiff.service.history.routine import Values, only_rehashed, why_routine
 
 MOST_VALUES = 5
 
@@ -27,14 +28,21 @@ class _Tally:
 def changed_facts(groups: Mapping[str, tuple[list[Node], list[Node]]], config: Config) -> list[FactChange]:
     """`groups` holds each group's nodes before and after. Changes in place come first."""
     tallies: dict[str, _Tally] = defaultdict(_Tally)
+    under_one_key: set[str] = set()
     for group, (before, after) in sorted(groups.items()):
         for section in {section for node in (*before, *after) for section in node.templates} | {"labels"}:
-            for key, old, new, in_place in _section_changes(_read(before, section), _read(after, section)):
+            found = list(_section_changes(_read(before, section), _read(after, section)))
+            if found and len({node.redaction for node in (*before, *after)}) > 1:
+                under_one_key.update(_changed_under_one_key(before, after, section))
+            else:
+                under_one_key.update(key for key, *_ in found)
+            for key, old, new, in_place in found:
                 tally = tallies[key]
                 tally.before += old
                 tally.after += new
                 tally.groups.append(group)
                 tally.in_place += in_place
+    rehashed = only_rehashed({key: (each.before, each.after) for key, each in tallies.items()}, under_one_key)
     changes = [
         FactChange(
             key=key,
@@ -42,7 +50,9 @@ def changed_facts(groups: Mapping[str, tuple[list[Node], list[Node]]], config: C
             after=_listed(tally.after),
             groups=tally.groups,
             changed_in_place=tally.in_place,
-            reason=why_routine(key, tally.before, tally.after, tally.in_place, config),
+            reason=secrets.REASON
+            if key in rehashed
+            else why_routine(key, tally.before, tally.after, tally.in_place, config),
         )
         for key, tally in tallies.items()
     ]
@@ -58,6 +68,14 @@ def on_one_node(before: Node, after: Node, config: Config) -> list[FactChange]:
             for value in values:
                 value.value = value.value and expand(value.value, node)
     return changes
+
+
+def _changed_under_one_key(before: list[Node], after: list[Node], section: str) -> Iterable[str]:
+    for redaction in {node.redaction for node in before}:
+        old, new = (_read((n for n in nodes if n.redaction == redaction), section) for nodes in (before, after))
+        for key, were, are, in_place in _section_changes(old, new):
+            if in_place or are.keys() - were.keys():  # A value may leave a key only because its nodes did.
+                yield key
 
 
 def _read(nodes: Iterable[Node], section: str) -> dict[str, Template]:
