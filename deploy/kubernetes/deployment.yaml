@@ -42,6 +42,9 @@ spec:
             - name: FLEETDIFF_DATABASE_URL
               valueFrom:
                 secretKeyRef: {name: fleetdiff, key: database-url}
+            - name: FLEETDIFF_ENCRYPTION_KEYS
+              valueFrom:
+                secretKeyRef: {name: fleetdiff, key: encryption-keys, optional: true}
           # A pod answers once it has migrated the database, or has waited for the pod that does.
           startupProbe:
             httpGet: {path: /healthz, port: http}

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from fleetdiff.service import tokens
+from fleetdiff.service import redaction_key, tokens
 from fleetdiff.service.context import Context
 from fleetdiff_collector.redact import Redactor
 
@@ -39,7 +39,7 @@ def test_every_node_replica_and_deployer_gets_the_same_key(enroll, client_for, c
     assert second["redaction_key"] == first["redaction_key"] and second["token"] != first["token"]
     assert first["key_id"] == Redactor(bytes.fromhex(first["redaction_key"])).key_id
     assert client_for("deploy").get("/api/v1/redaction-key").json() == key
-    assert tokens.redaction_key(Context(context.settings, context.db)).model_dump() == key
+    assert redaction_key.described(Context(context.settings, context.db)).model_dump() == key
 
 
 def test_enrolling_a_live_node_again_ends_its_token_and_leaves_a_trace(enroll, report, api):

@@ -20,7 +20,7 @@ EXCEPTIONS = {
     "GET /static": ANYONE,
     "GET /sign-in": ANYONE,
     "POST /api/v1/enroll": {"enroll", "ingest", "admin"},
-    "GET /api/v1/redaction-key": {"ingest", "deploy", "admin"},
+    "GET /api/v1/redaction-key": {"node", "ingest", "deploy", "admin"},
     "POST /api/v1/snapshots": WRITERS,
     "POST /api/v1/checkins": WRITERS,
     "POST /api/v1/shutdowns": WRITERS,

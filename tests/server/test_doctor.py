@@ -30,7 +30,7 @@ def troubles(context):
     return [
         f"{each.status} {each.check}: {each.detail}"
         for each in checks
-        if each.status != "ok" and "fsync" not in each.detail
+        if each.status != "ok" and "fsync" not in each.detail and each.check != "encryption"
     ]
 
 

@@ -15,7 +15,7 @@ from fleetdiff_collector.delivery.options import TOKEN
 from fleetdiff_collector.delivery.spool import Spool
 from fleetdiff_collector.delivery.transport import Transport
 from fleetdiff_collector.errors import DeliveryError, Undelivered
-from fleetdiff_collector.redact import Redactor
+from fleetdiff_collector.redact import Redactor, key_id
 from fleetdiff_collector.times import timestamp
 
 BASE_FILE = "acknowledged.json.gz"
@@ -43,6 +43,7 @@ class Courier:
         self._state_dir = state_dir
         self._spool = Spool(os.path.join(state_dir, "spool"), spool_bytes)
         self._unspooled: dict[str, Any] | None = None
+        self._fleets_key_id: object = None  # as the last receipt named it
         self._owner = {"node_id": node_id, "server": transport.server}
         self._enrolment = self._load(ENROLMENT_FILE)
         self._base = self._load(BASE_FILE)
@@ -96,6 +97,7 @@ class Courier:
         if self._unspooled is not None:
             self._send(self._unspooled)
             self._unspooled = None
+        self._follow_the_key()
 
     def announce_shutdown(self) -> None:
         if self.is_enrolled:
@@ -116,6 +118,22 @@ class Courier:
             raise Undelivered(f"{self._transport.server} gave no receipt for the snapshot; check --server")
         self._base = {**self._owner, "receipt": reply["receipt"], "snapshot": snapshot}
         self._save(BASE_FILE, self._base)
+        self._fleets_key_id = reply.get("key_id")
+
+    def _follow_the_key(self) -> None:
+        """After a rotation. The old key still serves, so a failure only waits for the next receipt."""
+        named, self._fleets_key_id = self._fleets_key_id, None
+        if not named or (self.key and key_id(self.key) == named):
+            return
+        try:
+            key = parse_hex(self._transport.get("/api/v1/redaction-key", self._enrolment["token"]).get("redaction_key"))
+        except Undelivered as error:
+            log(f"cannot fetch the fleet's new redaction key: {error}")
+            return
+        if key and key != self.key:
+            self._enrolment["redaction_key"] = key.hex()
+            self._save(ENROLMENT_FILE, self._enrolment)
+            log("took up the fleet's new redaction key")
 
     def _send_changes(self, snapshot: dict[str, Any]) -> dict[str, Any] | None:
         receipt = self._base.get("receipt")

@@ -1,4 +1,4 @@
-"""One POST to the service: gzip, TLS, proxies and a time limit on the whole exchange."""
+"""One request to the service: gzip, TLS, proxies and a time limit on the whole exchange."""
 
 from __future__ import annotations
 
@@ -40,14 +40,22 @@ class Transport:
             self._opener.add_handler(urllib.request.HTTPSHandler(context=_tls_context(ca_file)))
 
     def post(self, path: str, token: str, document: Any, timeout: float = TIMEOUT_SECONDS) -> dict[str, Any]:
+        packed = {"Content-Type": "application/json", "Content-Encoding": "gzip"}
+        return self._request(path, token, disk.pack(document), packed, timeout)
+
+    def get(self, path: str, token: str) -> dict[str, Any]:
+        return self._request(path, token, None, {}, TIMEOUT_SECONDS)
+
+    def _request(
+        self, path: str, token: str, body: bytes | None, about_the_body: dict[str, str], timeout: float
+    ) -> dict[str, Any]:
         headers = {
             "Authorization": f"Bearer {token}",
-            "Content-Type": "application/json",
-            "Content-Encoding": "gzip",
+            **about_the_body,
             "Fleetdiff-Sent-At": timestamp(time.time()),  # lets the service correct a wrong clock
             "User-Agent": f"fleetdiff-collector/{__version__}",
         }
-        request = urllib.request.Request(self.server + path, disk.pack(document), headers)
+        request = urllib.request.Request(self.server + path, body, headers)
         outcomes: list[dict[str, Any] | Undelivered] = []
         # A socket's timeout bounds neither name resolution nor a reply that drips.
         worker = threading.Thread(target=lambda: outcomes.append(self._exchange(request, timeout)), daemon=True)

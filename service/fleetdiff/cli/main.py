@@ -45,6 +45,7 @@ COMMANDS = {
     "Run the service": {
         "serve": "Serve the API and the pages.",
         "token": "Create, list and revoke tokens.",
+        "key": "Encrypt stored secrets, and rotate the redaction key.",
         "push": "Upload snapshots.",
         "export": "Write the service's snapshots to files.",
         "replay": "Check in as the simulated nodes of one zone, for trials.",

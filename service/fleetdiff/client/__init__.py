@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import orjson
 
 from fleetdiff.client.base import BaseClient, ClientError, InOrder, segment
-from fleetdiff.model.access import AuditEntry, Enrollment, NewToken, RedactionKey, Token, TokenScope
+from fleetdiff.model.access import AuditEntry, Enrollment, KeyRotation, NewToken, RedactionKey, Token, TokenScope
 from fleetdiff.model.baselines import Baseline, BaselineSpec
 from fleetdiff.model.change import Bearing, ChangeInProgress, ChangeKind, ChangeState, Progress
 from fleetdiff.model.checks import Change, CheckRequest, CheckResult, Mention, Preflight, UserDataPart
@@ -417,6 +417,9 @@ class Client(BaseClient):
 
     def enroll(self, node_id: str) -> Enrollment:
         return self._call(Enrollment, "POST", "enroll", json={"node_id": node_id})
+
+    def rotate_redaction_key(self, *, force: bool = False, dry_run: bool = False) -> KeyRotation:
+        return self._call(KeyRotation, "POST", "redaction-key/rotate", params={"force": force, "dry_run": dry_run})
 
     def redaction_key(self) -> RedactionKey | None:
         """The fleet's key, or None if this token may not have it."""

@@ -17,7 +17,7 @@ ALLOWED_SCOPES: dict[Permission, tuple[TokenScope, ...]] = {
     "read": ("read", "deploy", "admin"),
     "deploy": ("deploy", "admin"),
     # Not `read`: with the key and the hashes in a report, one could guess weak secrets offline.
-    "redact": ("deploy", "ingest", "admin"),
+    "redact": ("deploy", "node", "ingest", "admin"),
     "admin": ("admin",),
 }
 
@@ -44,6 +44,11 @@ class NewToken(Token):
 class RedactionKey(BaseModel):
     redaction_key: str = Field(description="The fleet's key, in hex.")
     key_id: str
+
+
+class KeyRotation(BaseModel):
+    key_id: str | None = Field(description="Of the new redaction key. Null after a dry run.")
+    previous_key_id: str | None = Field(description="Null if there was none, or it could not be decrypted.")
 
 
 class Enrollment(RedactionKey):

@@ -37,6 +37,12 @@ class InputError(ServiceError, ValueError):
     status = 422
 
 
+class Locked(ServiceError):
+    """A stored secret cannot be decrypted. The same request works once the key is back."""
+
+    status = 503
+
+
 class RateLimited(ServiceError):
     status = 429
 

@@ -4,9 +4,10 @@ from collections.abc import Container
 
 from fleetdiff.model.errors import Conflict, about
 from fleetdiff.model.schedules import ScheduleSpec
+from fleetdiff.notify import stored_destinations
 from fleetdiff.notify.destination_spec import DestinationSpec, with_secrets
+from fleetdiff.notify.stored_destinations import AnyDestination
 from fleetdiff.service.context import Context
-from fleetdiff.store.notify.schedules import destination_specs
 
 
 def configured_schedules(context: Context) -> dict[str, ScheduleSpec]:
@@ -21,11 +22,9 @@ def configured_destinations(context: Context) -> dict[str, DestinationSpec]:
     return {spec.name: spec for spec in specs}
 
 
-def all_destinations(context: Context) -> dict[str, DestinationSpec]:
+def all_destinations(context: Context) -> dict[str, AnyDestination]:
     """With those that were set through the API."""
-    stored = destination_specs(context.db)
-    specs = {name: DestinationSpec.model_validate(spec) for name, spec in stored.items()}
-    return specs | configured_destinations(context)
+    return stored_destinations.load(context) | configured_destinations(context)
 
 
 def refuse_if_configured(what: str, name: str, configured: Container[str]) -> None:

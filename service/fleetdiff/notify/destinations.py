@@ -2,12 +2,13 @@
 
 from fleetdiff.model.digests import Digest
 from fleetdiff.model.errors import Conflict, NotFound
-from fleetdiff.notify import outbox, phrases
+from fleetdiff.notify import outbox, phrases, stored_destinations
 from fleetdiff.notify.configured import all_destinations, configured_destinations, refuse_if_configured
 from fleetdiff.notify.destination_spec import DestinationSpec
 from fleetdiff.notify.digest import new_id, site_url
 from fleetdiff.notify.replies import Destination, Trial
 from fleetdiff.notify.scheduler import current_schedules
+from fleetdiff.notify.stored_destinations import AnyDestination, LockedDestination
 from fleetdiff.notify.transport import DeliveryError, Network
 from fleetdiff.service.context import Context
 from fleetdiff.store.access.audit import audit
@@ -26,7 +27,7 @@ def save_destination(context: Context, spec: DestinationSpec, actor: str) -> Des
     """Create, or replace whole: a password that outlived a change of host could be sent anywhere."""
     refuse_if_configured("destination", spec.name, configured_destinations(context))
     action = "destination.update" if spec.name in store.destination_specs(context.db) else "destination.create"
-    store.save_destination(context.db, spec.name, spec.revealed())
+    stored_destinations.save(context, spec)
     outbox.resume(context, spec.name)
     shown = _shown(context, spec)
     audit(context.db, context.now(), actor, action, spec.name, {"kind": shown.kind, "target": shown.target})
@@ -44,6 +45,8 @@ def delete_destination(context: Context, name: str, actor: str) -> None:
 def send_test(context: Context, name: str, actor: str) -> Trial:
     """Send a short message now, past the outbox."""
     spec, now = _find(context, name), context.now()
+    if isinstance(spec, LockedDestination):
+        return Trial(ok=False, detail=spec.why)
     digest = Digest(
         id=new_id("test", now),
         schedule=name,
@@ -63,18 +66,23 @@ def send_test(context: Context, name: str, actor: str) -> Trial:
     return Trial(ok=True, detail=f"a test message went to {spec.transport().target()}")
 
 
-def _find(context: Context, name: str) -> DestinationSpec:
+def _find(context: Context, name: str) -> AnyDestination:
     if spec := all_destinations(context).get(name):
         return spec
     raise NotFound(f"no destination is named {name!r}")
 
 
-def _shown(context: Context, spec: DestinationSpec) -> Destination:
+def _shown(context: Context, spec: AnyDestination) -> Destination:
+    disabled: str | None
+    if isinstance(spec, LockedDestination):
+        target, disabled = spec.target, spec.why
+    else:
+        target, disabled = spec.transport().target(), outbox.why_disabled(context, spec)
     return Destination(
         name=spec.name,
         kind=spec.kind,
         source="config" if spec.name in configured_destinations(context) else "api",
-        target=spec.transport().target(),
+        target=target,
         schedules=[schedule.name for schedule, _ in current_schedules(context) if spec.name in schedule.destinations],
-        disabled=outbox.why_disabled(context, spec),
+        disabled=disabled,
     )

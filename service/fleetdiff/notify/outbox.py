@@ -10,6 +10,7 @@ from fleetdiff.notify import paging
 from fleetdiff.notify.archive import get_digest
 from fleetdiff.notify.configured import all_destinations
 from fleetdiff.notify.destination_spec import DestinationSpec
+from fleetdiff.notify.stored_destinations import LockedDestination
 from fleetdiff.notify.transport import DeliveryError, Network, PagingTransport
 from fleetdiff.service.context import Context
 from fleetdiff.store.access.audit import audit
@@ -112,6 +113,8 @@ def _send(context: Context, row: Record, network: Network) -> None:
         # In a rolling restart, another replica's config file may already have it.
         just_queued = context.now() - row["created_at"] < LONGEST_WAIT
         raise DeliveryError(f"no destination is named {row['destination']!r}", retry=just_queued)
+    if isinstance(destination, LockedDestination):
+        raise DeliveryError(destination.why, retry=True)
     if reason := why_disabled(context, destination):
         raise DeliveryError(f"the destination is disabled: {reason}", retry=False)
     transport, digest = destination.transport(), get_digest(context, row["report_id"])

@@ -19,6 +19,7 @@ from fleetdiff.notify.destination_spec import DestinationSpec
 from fleetdiff.notify.digest import site_url
 from fleetdiff.notify.entries import finding_url
 from fleetdiff.notify.news import Told
+from fleetdiff.notify.stored_destinations import AnyDestination, LockedDestination
 from fleetdiff.notify.transport import DeliveryError, Network, PagingTransport, transports
 from fleetdiff.service.context import Context
 from fleetdiff.store.history import records
@@ -29,7 +30,7 @@ from fleetdiff.store.notify.pages import OpenPage
 AFTER_A_FAILURE = timedelta(hours=1)
 
 
-def pagers_of(context: Context, spec: ScheduleSpec) -> list[DestinationSpec]:
+def pagers_of(context: Context, spec: ScheduleSpec) -> list[AnyDestination]:
     named = (each for name, each in all_destinations(context).items() if name in spec.destinations)
     return [each for each in named if issubclass(transports()[each.kind], PagingTransport)]
 
@@ -61,8 +62,10 @@ def with_pages(context: Context, spec: ScheduleSpec, digest: Digest, told: Mappi
     return digest.model_copy(update={"pages": pages})
 
 
-def is_behind(context: Context, pager: DestinationSpec, digest: Digest) -> bool:
+def is_behind(context: Context, pager: AnyDestination, digest: Digest) -> bool:
     """Whether its alerts differ from the digest's pages, with no delivery on its way to mend that."""
+    if isinstance(pager, LockedDestination):
+        return False  # Its alerts are known by its settings. It catches up once they can be read.
     for last in outbox.list_deliveries(context.db, destination=pager.name, limit=1):
         if last.state == "pending" or (last.state == "failed" and context.now() - last.created_at < AFTER_A_FAILURE):
             return False

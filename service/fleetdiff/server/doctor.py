@@ -1,12 +1,14 @@
 """Looks over an installation, and says what to do about each thing that is wrong. It changes nothing."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from difflib import get_close_matches
 from email.utils import parsedate_to_datetime
 from typing import Literal
 
+import orjson
 from pydantic import BaseModel
 
 from fleetdiff import __version__
@@ -14,9 +16,11 @@ from fleetdiff.client import Client, ClientError
 from fleetdiff.model.errors import InputError
 from fleetdiff.model.source import sources
 from fleetdiff.model.times import stamp
+from fleetdiff.model.words import counted
 from fleetdiff.notify import outbox
+from fleetdiff.server import stored_secrets
 from fleetdiff.server.startup import check_config
-from fleetdiff.service import sync, tokens
+from fleetdiff.service import keyring, redaction_key, sync, tokens
 from fleetdiff.service.context import Context
 from fleetdiff.service.history import saved
 from fleetdiff.service.settings import Settings, load_settings
@@ -85,8 +89,10 @@ def examine(context: Context) -> Iterator[Check]:
         yield _failed("config", str(error))
         return
     yield _ok("config", str(context.settings.config or "the defaults; FLEETDIFF_CONFIG names no file"))
+    yield _encryption(context)
     yield from _tokens(context)
     yield from _fleet(context)
+    yield from _redaction(context)
     if troubled := outbox.troubled(context):
         yield _warning("deliveries", f"{troubled} failed or being retried; the page /deliveries says why")
     for source in sources():
@@ -106,6 +112,20 @@ def _settings(settings: Settings, environment: Mapping[str, str]) -> Iterator[Ch
         yield _warning("settings", "FLEETDIFF_DEMO is on: anyone on this machine is an admin of the pages")
     if not settings.public_url:
         yield _warning("settings", "FLEETDIFF_PUBLIC_URL is not set, so links in reports will not lead here")
+
+
+def _encryption(context: Context) -> Check:
+    if why := stored_secrets.why_locked(context):
+        return _failed("encryption", why)
+    if not context.keyring:
+        advice = f"set {keyring.VARIABLE}, and {keyring.HOW_TO_MAKE_ONE}"
+        return _warning("encryption", f"the redaction key and destinations are stored in the clear; {advice}")
+    found = stored_secrets.by_protection(context)
+    if behind := len(found.get("none", ())) + len(found.get("other key", ())):
+        return _warning(
+            "encryption", f"{counted(behind, 'secret')} not under the first key; run `fleetdiff key encrypt`"
+        )
+    return _ok("encryption", "every stored secret is under the first key, and no other key is needed")
 
 
 def _tokens(context: Context) -> Iterator[Check]:
@@ -143,6 +163,21 @@ def _fleet(context: Context) -> Iterator[Check]:
         yield _ok("evaluation", last)
     else:
         yield _failed("evaluation", f"{last}, so no report is sent; does a replica run, with FLEETDIFF_JOBS on?")
+
+
+def _redaction(context: Context) -> Iterator[Check]:
+    fresh = nodes.current_nodes(context.db, seen_since=context.now() - context.config.thresholds.stale_after)
+    held: Counter[str] = Counter()
+    for redaction, count in Counter(node.redaction for node in fresh if node.is_collected and node.redaction).items():
+        if key_id := orjson.loads(redaction).get("key_id"):
+            held[str(key_id)] += count
+    if not held or not (fleets := redaction_key.current_id(context)):
+        return
+    if others := held.total() - held[fleets]:
+        advice = "a collector fetches it after a check-in, unless it has --key-file or is too old to"
+        yield _warning("redaction", f"{others:,} of {held.total():,} nodes lack the key {fleets}; {advice}")
+    else:
+        yield _ok("redaction", f"every node has the key {fleets}")
 
 
 def _clock(whose: str, theirs: datetime) -> Check:

@@ -37,6 +37,7 @@ _BY_FIELD: dict[str, Any] = {
     "node_count": 1,
     "node_id": _NODE,
     "nodes": [_NODE],
+    "previous_key_id": "0b6e2d9c41f7a358",
     "redaction_key": "7c" * 32,
     "report_id": _REPORT_ID,
     "schedule": "mornings",

@@ -20,7 +20,7 @@ from uvicorn.supervisors import Multiprocess
 from fleetdiff import __version__
 from fleetdiff.api.network import is_loopback
 from fleetdiff.model.errors import InputError
-from fleetdiff.server import logs
+from fleetdiff.server import logs, stored_secrets
 from fleetdiff.server.app import create_app
 from fleetdiff.server.protocol import BoundedProtocol
 from fleetdiff.server.startup import check_config
@@ -43,6 +43,9 @@ def serve(settings: Settings, host: str, port: int, workers: int = 1) -> None:
         context = Context(settings)
         check_config(context)
         context.db.migrate()
+        stored_secrets.encrypt(context, actor="service")
+        if why := stored_secrets.why_locked(context):
+            log.error("%s", why)  # It still starts: check-ins and reports need no key.
         url = context.own_url = _url(listener)
         log.info("fleetdiff %s listens on %s", __version__, url, extra={"url": url, "workers": workers})
         try:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from fleetdiff.config.model import Config
 from fleetdiff.config.reading import load_config
+from fleetdiff.service.keyring import Keyring
 from fleetdiff.service.settings import Settings
 from fleetdiff.store.database import Database
 from fleetdiff.store.nodes.group_commit import GroupCommit
@@ -25,11 +26,14 @@ class Context:
     ) -> None:
         self.settings = settings
         self.db = db or Database(settings.database_url, settings.database_limits)
+        self.keyring = Keyring(settings.encryption_keys)
         self._clock = clock
         self.writer = GroupCommit(self.db)
         self.own_url: str | None = None  # where this process listens
         # Each process has its own of these, so nothing goes here that cannot be rebuilt from the database.
         self.secrets: dict[str, bytes] = {}
+        self.redaction_key_id: str | None = None
+        self.redaction_key_read_at: datetime | None = None
         self.evaluations: dict[Question, Slot] = {}  # the most recently used is last
         self.past_evaluation: tuple[datetime, Question, Evaluation] | None = None
         self.pinned_nodes: dict[str, tuple[Baseline, list[Node]]] = {}  # by the baseline's name

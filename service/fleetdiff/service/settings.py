@@ -10,13 +10,14 @@ from pydantic import Field, SecretStr, ValidationError, field_validator, model_v
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from fleetdiff.model.errors import InputError
+from fleetdiff.service.keyring import Keyring
 from fleetdiff.store.limits import Limits
 
 Seconds = Annotated[float, Field(gt=0, le=86400)]
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="FLEETDIFF_", env_ignore_empty=True)
+    model_config = SettingsConfigDict(env_prefix="FLEETDIFF_", env_ignore_empty=True, hide_input_in_errors=True)
 
     database_url: str = Field("sqlite:///fleetdiff.db", repr=False)
     database_answer_seconds: Seconds = Limits.answer
@@ -24,6 +25,7 @@ class Settings(BaseSettings):
     database_idle_seconds: Seconds = Limits.idle
     database_statement_seconds: Seconds = Limits.statement
     database_lease_seconds: Seconds = Limits.lease
+    encryption_keys: Annotated[list[SecretStr], NoDecode] = Field(default_factory=list)
     config: Path | None = None
     public_url: str | None = None
     demo: bool = False
@@ -53,10 +55,16 @@ class Settings(BaseSettings):
     def _any_case(cls, value: object) -> object:
         return value.strip().lower() if isinstance(value, str) else value
 
-    @field_validator("proxy_admins", mode="before")
+    @field_validator("proxy_admins", "encryption_keys", mode="before")
     @classmethod
-    def _names(cls, value: object) -> object:
+    def _words(cls, value: object) -> object:
         return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @field_validator("encryption_keys")
+    @classmethod
+    def _keys(cls, value: list[SecretStr]) -> list[SecretStr]:
+        Keyring(value)
+        return value
 
     @field_validator("trusted_proxies", mode="before")
     @classmethod

@@ -6,9 +6,9 @@ from datetime import timedelta
 from fleetdiff.model.errors import Conflict
 from fleetdiff.model.source import source_named
 from fleetdiff.model.sync import Sync
+from fleetdiff.service import redaction_key
 from fleetdiff.service.context import Context
 from fleetdiff.service.ingest import ingest_many
-from fleetdiff.service.tokens import service_secret
 from fleetdiff.sources.inventory import Item, redacted, withdrawn
 from fleetdiff.sources.reader import SourceTable, reader_of
 from fleetdiff.store.nodes.reading import current_nodes
@@ -53,7 +53,7 @@ def last_sync(context: Context, source: str) -> Sync | None:
 
 def _sync(context: Context, source: str, settings: SourceTable) -> Sync:
     outcome = Sync(at=context.now())
-    redactor = Redactor(service_secret(context, "redaction"))
+    redactor = Redactor(redaction_key.current(context))
 
     def take_in(items: list[Item]) -> None:
         ingest_many(context, redacted(items, source, outcome.at, redactor))

@@ -8,14 +8,15 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from fleetdiff.facts.names import the_only
-from fleetdiff.model.access import SCOPES, Enrollment, NewToken, RedactionKey, Token, TokenScope
+from fleetdiff.model.access import SCOPES, Enrollment, NewToken, Token, TokenScope
 from fleetdiff.model.errors import Conflict, InputError, NotFound
+from fleetdiff.service import redaction_key
 from fleetdiff.service.context import Context
 from fleetdiff.service.naming import nodes_named
 from fleetdiff.store.access import audit as access
+from fleetdiff.store.access import service_secrets
 from fleetdiff.store.access import tokens as store
 from fleetdiff.store.access.tokens import StoredToken
-from fleetdiff_collector.redact import key_id
 
 TOKEN_SHAPE = re.compile(r"fd_([0-9a-f]{16})_[0-9a-f]{48}")
 MAX_NAME = 100
@@ -107,7 +108,7 @@ def revoke(context: Context, token_id: str, *, actor: str, with_nodes: bool = Fa
 def enroll(
     context: Context, node_id: str, *, actor: str, enrolled_with: str | None = None, address: str | None = None
 ) -> Enrollment:
-    key = redaction_key(context)
+    key = redaction_key.described(context)
     secret, token = _mint("node", node_id, context.now(), actor)
     token.node_id, token.enrolled_with = node_id, enrolled_with
     if not store.enroll(context.db, token, address, replace_used=context.settings.reenroll == "replace"):
@@ -118,13 +119,8 @@ def enroll(
 
 def service_secret(context: Context, name: str) -> bytes:
     if name not in context.secrets:
-        context.secrets[name] = access.service_secret(context.db, name)
+        context.secrets[name] = service_secrets.read_or_add(context.db, name, secrets.token_bytes(32))
     return context.secrets[name]
-
-
-def redaction_key(context: Context) -> RedactionKey:
-    key = service_secret(context, "redaction")
-    return RedactionKey(redaction_key=key.hex(), key_id=key_id(key))
 
 
 def housekeep(context: Context) -> None:

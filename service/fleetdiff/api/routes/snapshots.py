@@ -19,7 +19,7 @@ from fleetdiff.model.errors import Forbidden, about
 from fleetdiff.model.snapshot import MAX_NAME_LENGTH, load_json
 from fleetdiff.model.source import COLLECTOR
 from fleetdiff.model.times import parse_node_time
-from fleetdiff.service import ingest
+from fleetdiff.service import ingest, redaction_key
 from fleetdiff.service.context import Context
 from fleetdiff.store.nodes.submission import Submission
 
@@ -29,13 +29,16 @@ _QUICK_BYTES = 32 * 1024  # Reading this little takes less than handing it to a 
 
 class SnapshotReceipt(BaseModel):
     model_config = ConfigDict(
-        json_schema_extra={"examples": [{"receipt": "5f1c0b7e9a3d4c2b8e6f7a10", "status": "stored"}]}
+        json_schema_extra={
+            "examples": [{"receipt": "5f1c0b7e9a3d4c2b8e6f7a10", "status": "stored", "key_id": "5571fa9ed46b0aaa"}]
+        }
     )
 
     receipt: str | None = Field(description="The `base` of the next check-in. Null unless this is the node's newest.")
     status: Literal["stored", "duplicate", "late"] = Field(
         description="`duplicate` changed nothing. `late` is older than the node's newest, and went into history only."
     )
+    key_id: str | None = Field(None, description="Of the fleet's redaction key. A collector with another fetches it.")
 
 
 class ShutdownNotice(BaseModel):
@@ -100,8 +103,13 @@ async def _take(read: Callable[[Any, datetime, datetime | None], Submission], re
         raise Forbidden("a node's own token cannot send snapshots of launch templates or from another source")
     if caller.scope == "node" and submission.is_from_history:
         raise Forbidden("a node's own token cannot send snapshots from history; push them with an ingest token")
+    if redaction_key.id_is_outdated(context):
+        await run_in_threadpool(redaction_key.remember_id, context)
     receipt = await asyncio.wrap_future(context.writer.submit(submission))
-    return Response(orjson.dumps(receipt), media_type="application/json")
+    reply = {"receipt": receipt.receipt, "status": receipt.status}
+    if context.redaction_key_id:
+        reply["key_id"] = context.redaction_key_id
+    return Response(orjson.dumps(reply), media_type="application/json")
 
 
 def _sender_clock(request: Request) -> datetime | None:

@@ -10,9 +10,9 @@ from fleetdiff.api.auth import client_address
 from fleetdiff.api.deps import Admin, Ctx, Enroller, Redactor
 from fleetdiff.api.errors import errors
 from fleetdiff.api.paging import Page, Paging, page_of
-from fleetdiff.model.access import Enrollment, NewToken, RedactionKey, Scope, Token, TokenScope
+from fleetdiff.model.access import Enrollment, KeyRotation, NewToken, RedactionKey, Scope, Token, TokenScope
 from fleetdiff.model.snapshot import MAX_NAME_LENGTH
-from fleetdiff.service import tokens
+from fleetdiff.service import key_rotation, redaction_key, tokens
 
 router = APIRouter(tags=["Access"])
 _SECRET_REPLY = {"Cache-Control": "no-store"}
@@ -88,6 +88,20 @@ def enroll(context: Ctx, caller: Enroller, node: EnrollRequest, request: Request
 
 @router.get("/api/v1/redaction-key", summary="The fleet's redaction key")
 def get_redaction_key(context: Ctx, _: Redactor, response: Response) -> RedactionKey:
-    """For redacting proposed user data before a preflight, so that its secrets compare with the nodes'."""
+    """For redacting proposed user data before a preflight, so that its secrets compare with the nodes'.
+
+    A collector fetches it when a receipt names another key than its own.
+    """
     response.headers.update(_SECRET_REPLY)
-    return tokens.redaction_key(context)
+    return redaction_key.described(context)
+
+
+@router.post("/api/v1/redaction-key/rotate", summary="Replace the redaction key", responses=errors(409))
+def rotate_redaction_key(
+    context: Ctx,
+    caller: Admin,
+    force: Annotated[bool, Query(description="Even though waivers name hashes of the present key.")] = False,
+    dry_run: Annotated[bool, Query(description="Only see whether it would be refused.")] = False,
+) -> KeyRotation:
+    """Collectors take up the new key after their next check-in. Secrets compare among the nodes that share a key."""
+    return key_rotation.rotate(context, actor=caller.name, force=force, dry_run=dry_run)

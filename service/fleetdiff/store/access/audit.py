@@ -1,15 +1,12 @@
-"""The audit log, and the secrets that the service makes for itself."""
+"""The audit log."""
 
-import secrets
-from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select
-from sqlalchemy.exc import IntegrityError
 
 from fleetdiff.model.access import AuditEntry
-from fleetdiff.store.access.tables import audit_log, service_secrets
+from fleetdiff.store.access.tables import audit_log
 from fleetdiff.store.conditions import equal
 from fleetdiff.store.database import Database
 
@@ -55,14 +52,3 @@ def audit_entries(
 
 def forget_routine_entries(db: Database, before: datetime) -> None:
     db.write(delete(audit_log).where(audit_log.c.action == ROUTINE_ACTION, audit_log.c.at < before))
-
-
-def service_secret(db: Database, name: str) -> bytes:
-    """32 random bytes, made on first use and the same on every replica ever after."""
-    query = select(service_secrets.c.value).where(service_secrets.c.name == name)
-    value: bytes | None = db.scalar(query)
-    if value is not None:
-        return value
-    with suppress(IntegrityError):  # Another replica may get there first.
-        db.write(insert(service_secrets).values(name=name, value=secrets.token_bytes(32)))
-    return service_secret(db, name)

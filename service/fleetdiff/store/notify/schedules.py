@@ -1,5 +1,6 @@
 """Schedules and destinations."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -76,6 +77,16 @@ def destination_specs(db: Database) -> dict[str, dict[str, Any]]:
 def save_destination(db: Database, name: str, spec: Record) -> None:
     with db.begin() as connection:
         save_rows(connection, destinations, [{"name": name, "spec": spec}])
+
+
+def rewrite_destinations(db: Database, rewritten: Callable[[str, Record], Record | None]) -> int:
+    """Those for which it gives a new spec. The rows are held meanwhile, so that no other change is undone."""
+    with db.begin() as connection:
+        rows = connection.execute(select(destinations).order_by(destinations.c.name).with_for_update()).all()
+        specs = {row.name: spec for row in rows if (spec := rewritten(row.name, row.spec))}
+        for name, spec in specs.items():
+            connection.execute(update(destinations).filter_by(name=name).values(spec=spec))
+    return len(specs)
 
 
 def delete_destination(db: Database, name: str) -> None:
