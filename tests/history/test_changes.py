@@ -7,6 +7,7 @@ import pytest
 from fleetdiff.client import ClientError
 from fleetdiff.demo import setup
 from fleetdiff.model.history import NewDeploy
+from fleetdiff.service.ingest import shut_down
 from tests.support.world import A, B, World
 
 KEY = "sysctl.net.core.somaxconn"
@@ -81,6 +82,57 @@ def test_replacements_and_reboots_change_no_fact_unless_they_bring_one(context, 
     assert (values(image.after), image.changed_in_place) == ({setup.CLEAN_IMAGE.name: 2, setup.NEXT_IMAGE.name: 1}, 0)
     origin = api.origin(environment="train", key=image.key, value=setup.NEXT_IMAGE.name)
     assert (origin.node_id, origin.arrived_with_node) == (newer.id, True)
+
+
+def counts(changes):
+    lists = {name: getattr(changes, name).count for name in ("joined", "left", "rebooted", "silent")}
+    return {name: count for name, count in lists.items() if count}
+
+
+@pytest.mark.parametrize("hours", [6, 7 * 24])
+def test_ends_that_fall_between_check_ins_use_each_nodes_last_known_state(context, clock, api, hours):
+    world, gap = World(context, clock, nodes_per_zone=2), timedelta(hours=hours)
+    world.step(minutes=1)
+    first, node = clock.now, world.nodes[0]
+    node.reboot(first + gap * 0.75)
+    node.sysctls["net.core.somaxconn"] = "128"
+    world.step(hours=hours)
+    second = clock.now
+    clock.advance(hours=hours)
+    for since in (first, first + gap / 2, first - gap):
+        for until in (second, second + gap / 2):
+            for scope, size in (({"environment": "train"}, 6), ({"group": A}, 2), ({"node": node.id}, 1)):
+                changes = api.changes(since, until, **scope)
+                assert counts(changes) == {"rebooted": 1} | ({"silent": size} if until > second else {})
+                assert [(fact.key, fact.changed_in_place) for fact in changes.facts] == [(KEY, 1)]
+                assert changes.history_begins == (first if since < first else None)
+
+
+def test_a_silent_node_has_left_only_once_it_is_replaced_or_retired(context, clock, api):
+    world = World(context, clock, nodes_per_zone=2)
+    world.step(minutes=1)
+    before, (replaced, retired), (returning, shut) = clock.now, world.zone(0), world.zone(1)
+    world.remove([replaced, retired, returning, shut])
+    world.step(hours=3)
+    assert counts(api.changes(before, environment="train")) == {"silent": 4}
+
+    shut_down(context, shut.id, clock.now)
+    new = world.replace(replaced)
+    world.step(hours=1)
+    changes = api.changes(before, environment="train")
+    assert counts(changes) == {"joined": 1, "left": 2, "silent": 2}
+    assert changes.joined.nodes == [new.id] and shut.id in changes.left.nodes and returning.id in changes.silent.nodes
+    assert counts(api.changes(before, node=returning.id)) == {"silent": 1}
+
+    world.step(days=2)
+    away = clock.now
+    assert counts(api.changes(before, environment="train")) == {"joined": 1, "left": 4}
+    assert counts(api.changes(before, node=retired.id)) == {"left": 1}
+    world.nodes.append(returning)
+    new.reboot(clock.now)
+    world.step(hours=1)
+    assert counts(api.changes(away, environment="train")) == {"rebooted": 1}
+    assert counts(api.changes(before, environment="train")) == {"joined": 1, "left": 3, "rebooted": 1}
 
 
 def test_a_nodes_timeline_puts_the_symptoms_together(context, clock, api):

@@ -51,5 +51,5 @@ def test_a_critical_finding_reaches_slack_by_itself_and_can_be_followed_up(live_
     assert "manual" in run("report", "list")
     assert "chat" in run("report", "deliveries")
     assert "still sends to" in run("destination", "delete", "chat", code=2)
-    assert "6 nodes joined" in run("history", "changes", "--environment", "train")
+    assert "History begins at" in run("history", "changes", "--environment", "train")
     assert run("history", "changes", "--since", "last week", code=2).count("\n") == 1

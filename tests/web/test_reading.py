@@ -167,7 +167,7 @@ def test_each_group_shows_its_own_range_of_a_measure(client, alarms, nodes, cloc
 
 def test_a_finding_leads_to_what_changed_when_it_began(client, alarms):
     [link] = [link for link in read(client, f"/findings/{alarms['drift'].id}").links if link.startswith("/changes")]
-    in_order(read(client, link).text, "6 nodes joined", "Opened", "downloads kubelet")
+    in_order(read(client, link).text, "No node joined", "History begins", "Opened", "downloads kubelet")
 
 
 def test_no_changes_in_a_silent_fleet_is_not_taken_for_calm(client, nodes, clock):

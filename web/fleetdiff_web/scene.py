@@ -16,10 +16,14 @@ from fleetdiff.service.history import past
 from fleetdiff.service.naming import node_id_of
 from fleetdiff.service.two_sides import compare_sides
 from fleetdiff.store.history.changes import in_progress
+from fleetdiff.store.nodes.history import last_word
 from fleetdiff.store.nodes.reading import get_node, nodes_at
+from fleetdiff_web.views.memo import Memo
 from fleetdiff_web.visit import Visit
 
 SMALL_ENVIRONMENT = 300  # nodes
+
+_filtered = Memo[Evaluation](most=4)
 
 
 def evaluation_for(visit: Visit) -> Evaluation:
@@ -32,10 +36,13 @@ def filtered_evaluation(visit: Visit) -> Evaluation | None:
     view, at = visit.view, visit.at
     if not view.is_applied:
         return None
-    if view.sides:
-        return compare_sides(visit.context, view.sides, at=at)
-    scope = view.environment, view.applied("by"), view.applied("pool")
-    return past.evaluation_at(visit.context, at, *scope) if at else current(visit.context, *scope)
+    context, sides, scope = visit.context, view.sides, (view.environment, view.applied("by"), view.applied("pool"))
+    if at is None:
+        return compare_sides(context, sides) if sides else current(context, *scope)
+    whole = evaluation_for(visit)
+    if sides:  # As of the saved report, like every other page of that time.
+        return _filtered.recall(whole, sides, lambda: compare_sides(context, sides, at=whole.report.as_of))
+    return _filtered.recall(whole, scope, lambda: past.evaluation_at(context, at, *scope))
 
 
 def changes_for(visit: Visit, environment: str) -> list[ChangeInProgress]:
@@ -56,7 +63,8 @@ def may_search_history(visit: Visit, comparison: Comparison | None) -> bool:
 def node_at(visit: Visit, name: str) -> Node:
     db, at = visit.context.db, visit.at
     node_id = node_id_of(visit.context, name, visit.warn, at)
-    found = nodes_at(db, at, node_ids=[node_id]) if at else [get_node(db, node_id)]
+    # One that had shut down by then is shown as it last reported.
+    found = [*nodes_at(db, at, node_ids=[node_id]), last_word(db, node_id, at)] if at else [get_node(db, node_id)]
     node = min(filter(None, found), key=lambda each: each.source != "collector", default=None)
     if node is None:
         raise NotFound(f"no node {node_id!r} {'had reported by that time' if at else 'has reported'}")

@@ -147,6 +147,10 @@ def _describe(found: Changes) -> list[str]:
     joined = counted(found.joined.count, "node")
     nodes = f"{joined} joined, {found.left.count:,} left, {found.rebooted.count:,} rebooted"
     lines += [""] if found.facts or happened else []
+    if found.history_begins:
+        lines.append(f"History begins at {found.history_begins:{_WHEN}}; nothing is known of changes before that.")
+    if found.silent.count:
+        lines.append(f"{counted(found.silent.count, 'node')} had fallen silent; later changes there are not known.")
     return [*lines, f"{counted(len(found.facts) + found.more_facts, 'fact')} changed; {nodes}."]
 
 

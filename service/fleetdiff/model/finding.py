@@ -121,6 +121,10 @@ class Finding(BaseModel):
     change: str | None = Field(default=None, description="The id of the change in progress that accounts for it.")
     members: frozenset[str] = Field(default=frozenset(), exclude=True, repr=False)  # `nodes`, uncut
 
+    @property
+    def has_all_members(self) -> bool:
+        return len(self.members) == self.node_count
+
     def is_alarm(self, fail_on: Severity = "warning") -> bool:
         return self.waiver is None and SEVERITY_RANK[self.severity] >= SEVERITY_RANK[fail_on]
 

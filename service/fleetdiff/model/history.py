@@ -148,8 +148,14 @@ class Changes(BaseModel):
     more_facts: int = Field(default=0, description="Changed facts beyond the limit.")
     set_aside: list[FactChange] = Field(default=[], description="Changes that any healthy fleet has.")
     joined: NodeList
-    left: NodeList
+    left: NodeList = Field(description="Shut down, terminated, replaced or retired. Silence alone is not leaving.")
     rebooted: NodeList
+    silent: NodeList = Field(default=NodeList(), description="Stale at `until`, and compared as they last reported.")
+    history_begins: datetime | None = Field(
+        default=None,
+        description="The environment's first snapshot, if it is after `since`. "
+        "Nodes that were running by then are compared as they first reported.",
+    )
     events: list[FindingEvent]
     deploys: list[Deploy]
 

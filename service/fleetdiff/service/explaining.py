@@ -15,9 +15,9 @@ from fleetdiff.model.finding import Finding
 from fleetdiff.model.report import Report
 from fleetdiff.model.times import stamp
 from fleetdiff.service.context import Context
-from fleetdiff.service.evaluation import current, policy_at
+from fleetdiff.service.evaluation import current
 from fleetdiff.service.history.origin import of_values
-from fleetdiff.service.history.past import report_at
+from fleetdiff.service.history.past import policy_then, report_at
 from fleetdiff.service.scope import within
 from fleetdiff.store.nodes import reading as node_store
 
@@ -34,8 +34,8 @@ def explain_finding(
     context: Context, evaluation: Evaluation, finding: Finding, at: datetime | None
 ) -> Explained | None:
     """For its page, from the evaluation that the page shows."""
-    if at:  # A saved report names at most a hundred nodes of a finding, and part of a list would mislead.
-        return explain_hazard(finding, evaluation, context.config) if finding.node_count == len(finding.nodes) else None
+    if at:  # History may not give back all of a finding's nodes, and part of a list would mislead.
+        return explain_hazard(finding, evaluation, context.config) if finding.has_all_members else None
     residues = partial(node_store.residues, context.db)
     return explain_hazard(finding, evaluation, context.config, residues, partial(of_values, context))
 
@@ -65,7 +65,7 @@ def _then(context: Context, request: ExplainRequest, at: datetime) -> Explained:
         raise NotFound(f"no node was reporting at {stamp(at)}")
     # A saved report names at most a hundred nodes of a finding, so it is made again.
     findings = cache(
-        lambda: apply_policy(evaluate(nodes, now=at, config=config), policy_at(context, at), now=at).findings
+        lambda: apply_policy(evaluate(nodes, now=at, config=config), policy_then(context, at), now=at).findings
     )
     finding = finding_in(findings(), request.finding) if request.finding else None
     selection = select(request, nodes, now=at, config=config, finding=finding)

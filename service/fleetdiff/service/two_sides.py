@@ -10,6 +10,7 @@ from fleetdiff.model.errors import InputError
 from fleetdiff.model.two_sides import TwoSides
 from fleetdiff.service.context import Context
 from fleetdiff.service.evaluation import kept_sides, policy_at, sides_as_of
+from fleetdiff.service.history.past import policy_then
 from fleetdiff.store.nodes.reading import nodes_at
 
 
@@ -26,4 +27,5 @@ def compare_sides(
     else:
         raw = sides_as_of(context, sides, now) if now else kept_sides(context, sides, fresh)
     moment = at or now or context.now()
-    return replace(raw, report=apply_waivers(raw.report, policy_at(context, moment).waivers, now=moment))
+    policy = policy_then(context, at) if at else policy_at(context, moment)
+    return replace(raw, report=apply_waivers(raw.report, policy.waivers, now=moment))

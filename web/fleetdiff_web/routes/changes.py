@@ -31,6 +31,8 @@ def show(visit: Visit) -> Response:
     evaluation = evaluation_for(visit)
     # Without an end, the span ends with the evaluation that the other pages show, and is kept with it.
     until = visit.past("until", visit.time("until")) or visit.at or evaluation.report.as_of
+    if visit.at and until > visit.at:  # The visitor's time moves along, or what is listed had not happened yet.
+        return redirect(visit.here(at=until))
     since = visit.past("since", visit.time("since")) or until - USUAL_SPAN
     found = _changes.recall(
         evaluation,

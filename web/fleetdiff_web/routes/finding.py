@@ -91,7 +91,7 @@ def show(visit: Visit) -> Response:
         since=since,
         onset=(began - BEFORE_ONSET, min(began + AFTER_ONSET, at or visit.now)) if began else (None, at),
         events=records.list_events(context.db, finding_id=finding_id, until=at, limit=12),
-        origin=first,
+        origin=None if first and at and first.at > at else first,
         explained=explained,
         can_search=life and not searches,
         parent=next((each for each in every.values() if any(c.id == finding_id for c in each.folded)), None),

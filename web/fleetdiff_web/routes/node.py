@@ -31,9 +31,12 @@ STATES = {"reporting": "Reporting", "stale": "Silent", "retired": "Retired"}
 
 def _heading(visit: Visit, node: Node) -> dict[str, object]:
     """What `node_frame.html` needs."""
-    at, config = visit.at, visit.context.config
+    at, config, db = visit.at, visit.context.config, visit.context.db
     silence = evaluation_for(visit).report.as_of - node.seen_at
-    has_left = not at and store.has_left(visit.context.db, node.id)
+    if at:
+        has_left = all(each.source != node.source for each in store.nodes_at(db, at, node_ids=[node.id]))
+    else:
+        has_left = store.has_left(db, node.id)
     state = "Shut down" if has_left else STATES[state_after(silence, config)]
     return {"node": node, "placement": place(node.labels, config), "state": state}
 

@@ -16,7 +16,8 @@ MOST_RESULTS = 128
 class Memo(Generic[Result]):
     """Keeps the results of one kind of work while their owner lives. The owner need not be hashable."""
 
-    def __init__(self) -> None:
+    def __init__(self, most: int = MOST_RESULTS) -> None:
+        self._most = most
         self._by_owner: dict[int, dict[Hashable, Result]] = {}
 
     def recall(self, owner: object, key: Hashable, work: Callable[[], Result]) -> Result:
@@ -25,7 +26,7 @@ class Memo(Generic[Result]):
             weakref.finalize(owner, self._by_owner.pop, id(owner), None)
         with suppress(KeyError):
             return own[key]
-        if len(own) >= MOST_RESULTS:
+        if len(own) >= self._most:
             own.clear()
         result = own[key] = work()
         return result

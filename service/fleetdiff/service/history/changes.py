@@ -12,9 +12,10 @@ from fleetdiff.model.node import Node
 from fleetdiff.service.context import Context
 from fleetdiff.service.history import deploys
 from fleetdiff.service.history.fact_changes import changed_facts, on_one_node
+from fleetdiff.service.history.membership import is_silent, members_at
 from fleetdiff.service.scope import is_collected, known_node, span, within
 from fleetdiff.store.history import records
-from fleetdiff.store.nodes.history import first_states, last_word, node_history, rebooted
+from fleetdiff.store.nodes.history import arrivals, first_states, last_word, node_history, rebooted, reporting_span
 from fleetdiff.store.nodes.reading import nodes_at
 
 
@@ -28,7 +29,7 @@ def between(
     node: str | None = None,
     limit: int = 500,
 ) -> Changes:
-    """Compares the two moments: a change that was undone in between does not show."""
+    """Compares each node's last known state at the two moments: a change that was undone in between does not show."""
     since, until = span(context, since, until)
     if node is not None:
         labels = [known_node(context, node).labels]
@@ -46,6 +47,15 @@ def between(
     group = group if node is None else place(labels[0], context.config).group
 
     before, after = (_present(context, at, environment, group, node) for at in (since, until))
+    # One that was taken for gone cannot come back without a word.
+    after = {id: each for id, each in after.items() if id in before or each.seen_at > since}
+    arrived = arrivals(context.db, since, until, labels=within(context, environment, group))
+    firsts = {state.node.id: state.node for state in arrived if node in (None, state.node.id)}
+    reported = reporting_span(context.db, until, labels=within(context, environment))
+    history_begins = reported[0] if reported and reported[0] > since else None
+    if history_begins:
+        before |= {id: first for id, first in firsts.items() if _was_running(first, history_begins, context)}
+    earliest = firsts | before
     changed = _of_groups(context, before, after) if node is None else _of_node(context, node, since, until)
     facts = [fact for fact in changed if fact.reason is None]
     stayed = before.keys() & after.keys()
@@ -61,7 +71,9 @@ def between(
         set_aside=[fact for fact in changed if fact.reason][:limit],
         joined=_node_list(after.keys() - stayed),
         left=_node_list(before.keys() - stayed),
-        rebooted=_node_list([id for id in stayed if rebooted(before[id], after[id])]),
+        rebooted=_node_list([id for id in earliest.keys() & after.keys() if rebooted(earliest[id], after[id])]),
+        silent=_node_list([id for id, each in after.items() if is_silent(context, each, until)]),
+        history_begins=history_begins,
         events=[event for event in events if group is None or group in event.groups],
         deploys=(
             deploys.reaching(context, labels[-1], since, until)
@@ -72,12 +84,18 @@ def between(
 
 
 def _present(context: Context, at: datetime, environment: str, group: str | None, node: str | None) -> dict[str, Node]:
-    recently = at - context.config.thresholds.stale_after
     if node is None:
-        found = nodes_at(context.db, at, seen_since=recently, labels=within(context, environment, group))
-    else:
-        found = nodes_at(context.db, at, seen_since=recently, node_ids=[node])
-    return {each.id: each for each in found if is_collected(each)}
+        return members_at(context, at, environment, group)
+    own = next(filter(is_collected, nodes_at(context.db, at, node_ids=[node])), None)
+    if own and is_silent(context, own, at):  # Only its peers show whether it has left.
+        placement = place(own.labels, context.config)
+        own = members_at(context, at, placement.environment, placement.group).get(node)
+    return {node: own} if own else {}
+
+
+def _was_running(node: Node, at: datetime, context: Context) -> bool:
+    """`node` is as it first reported. One that does not say when it was launched has an hour or so to report."""
+    return (node.born_at or node.seen_at - context.config.thresholds.stale_after) <= at
 
 
 def _of_groups(context: Context, before: dict[str, Node], after: dict[str, Node]) -> list[FactChange]:

@@ -4,13 +4,18 @@ from dataclasses import replace
 from datetime import datetime
 
 from fleetdiff.engine.evaluation import Evaluation, evaluate
+from fleetdiff.gate.policy import apply_policy
 from fleetdiff.model.errors import NotFound
 from fleetdiff.model.history import SavedEvaluation
+from fleetdiff.model.policy import Policy
 from fleetdiff.model.report import Report, with_changes, with_verdicts
 from fleetdiff.model.times import parse_time, stamp
 from fleetdiff.service.context import Context
+from fleetdiff.service.evaluation import policy_at
 from fleetdiff.service.history import saved
+from fleetdiff.service.history.past_members import with_members
 from fleetdiff.service.scope import within
+from fleetdiff.store.gate import policy as gate_store
 from fleetdiff.store.history import records as store
 from fleetdiff.store.nodes.reading import nodes_at
 
@@ -26,7 +31,7 @@ def evaluation_at(
     """The comparison, rebuilt from the nodes as they were. Without `by` or `pool`, its report is the saved one."""
     then = _saved_at(context, at)
     report = _narrowed(then, environment)
-    # The last one is kept, since a reader pages through the rows of one comparison.
+    # The last unfiltered one is kept, since a reader pages through the rows of one comparison.
     question, last = (environment, by, pool), context.past_evaluation
     if last and last[:2] == (then.at, question):
         return last[2]
@@ -37,10 +42,22 @@ def evaluation_at(
         in_pool = within(context, environment, pool=pool)
         nodes = [node for node in nodes if in_pool(node.labels)]
     evaluation = evaluate(nodes, now=report.as_of, config=config, by=by)
-    if by is None and pool is None:
-        evaluation = replace(evaluation, report=report)
+    if by or pool:
+        return replace(evaluation, report=apply_policy(evaluation, policy_then(context, then.at), now=then.at))
+    evaluation = replace(evaluation, report=with_members(report, evaluation))
     context.past_evaluation = then.at, question, evaluation
     return evaluation
+
+
+def policy_then(context: Context, at: datetime) -> Policy:
+    """With the stored waivers that had been given by then, and not yet ended."""
+    stored = (
+        waiver.model_copy(update={"revoked_at": None})
+        for waiver in gate_store.waivers(context.db)
+        if (waiver.created_at or at) <= at < (waiver.revoked_at or waiver.expires_at)
+    )
+    waivers = (waiver for waiver in (*stored, *context.config.policy.waivers) if waiver.state(at) == "active")
+    return replace(policy_at(context, at), waivers=tuple(waivers))
 
 
 def list_evaluations(

@@ -122,3 +122,28 @@ def changes_between(db: Database, node_id: str, start: datetime, end: datetime) 
         if before.templates != after.templates or before.labels != after.labels or rebooted(before, after):
             changes.append(Change(new.since, before, after))
     return changes
+
+
+def arrivals(db: Database, start: datetime, end: datetime, *, labels: LabelFilter | None = None) -> list[State]:
+    """The first state of each node whose collector first reported after `start` and up to `end`."""
+    earlier = node_states.alias()
+    first = select(func.min(earlier.c.since)).where(earlier.c.node == nodes.c.key).scalar_subquery()
+    since = node_states.c.since
+    query = _states().where(nodes.c.source == COLLECTOR, since == first, since > start, since <= end)
+    with db.frozen() as connection:
+        return _read(db, connection, query.where(labelled(connection, node_states.c.label_set, labels)))
+
+
+def reporting_span(db: Database, end: datetime, *, labels: LabelFilter) -> tuple[datetime, datetime] | None:
+    """When any of these nodes' collectors first reported, and when one last did by `end`."""
+    query = select(func.min(node_states.c.since), func.max(func.coalesce(node_states.c.until, nodes.c.seen_at)))
+    query = query.join_from(node_states, nodes).where(nodes.c.source == COLLECTOR, node_states.c.since <= end)
+    with db.connect() as connection:
+        first, last = connection.execute(query.where(labelled(connection, node_states.c.label_set, labels))).one()
+    return (first, min(last, end)) if first else None
+
+
+def last_heard(db: Database, start: datetime) -> dict[str, datetime]:
+    """When each node's collector last reported, if that was `start` or later."""
+    query = select(nodes.c.id, nodes.c.seen_at).where(nodes.c.source == COLLECTOR, nodes.c.seen_at >= start)
+    return {row.id: row.seen_at for row in db.rows(query)}
