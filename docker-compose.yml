@@ -19,7 +19,6 @@ x-fleetdiff: &fleetdiff
 
 x-database: &database
   FLEETDIFF_DATABASE_URL: postgresql://fleetdiff:${POSTGRES_PASSWORD:-fleetdiff}@postgres:5432/fleetdiff
-  FLEETDIFF_ENCRYPTION_KEYS: ${FLEETDIFF_ENCRYPTION_KEYS:-}
 
 x-zone: &zone
   <<: *fleetdiff
