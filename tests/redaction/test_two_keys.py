@@ -11,6 +11,7 @@ from fleetdiff.notify.backtest import backtest
 from fleetdiff.service.history.fact_changes import changed_facts
 from fleetdiff_collector.redact import Redactor
 from tests.support.fleets import alarms, digest, ids, only_alarm
+from tests.support.planted import PLANTED, b64
 from tests.support.weeks import Week, at, told
 
 OLD, NEW = Redactor(b"o" * 32), Redactor(b"n" * 32)
@@ -81,6 +82,27 @@ def test_no_mix_of_keys_is_an_alarm_wherever_the_secret_stands(whose):
         for done in (0, 1, 2, 3, 6, 7, 9, 12, 16, 17):
             found = alarms([snapshot(node, NEW if node in order[:done] else OLD) for node in fleet])
             assert [each.title for each in found] == [], done
+
+
+def test_no_planted_secret_is_an_alarm_where_one_zone_has_another_key():
+    kinds = {"shell": ("#!/bin/bash\n", "text/x-shellscript"), "yaml": ("", "text/cloud-config")}
+    fleet, alarming = nodes(1), []
+    for planted in PLANTED:
+        first_line, kind = kinds.get(planted.syntax, ("", "text/plain"))
+        bootstrap = {"status": "ok", "user_data": [{"content_type": kind, "text": first_line + planted.text}]}
+        snapshots = [node | {"sections": {"bootstrap": bootstrap}} for node in fleet]
+        if alarms([(NEW if zone_of(node) == "a" else OLD).snapshot(node) for node in snapshots]):
+            alarming.append(planted.name)
+    assert alarming == []
+
+
+@pytest.mark.parametrize(("host", "is_alarm"), [("db", False), ("other", True)])
+def test_a_secret_inside_base64_is_unknown_and_the_text_around_it_is_not(host, is_alarm):
+    def snapshot(node):
+        name, redactor = (host, NEW) if zone_of(node) == "a" else ("db", OLD)
+        return with_secret(node, b64(f"host = {name}\npassword = hunter22\n"), redactor, "SETTINGS")
+
+    assert bool(alarms(list(map(snapshot, nodes(2))))) == is_alarm
 
 
 def test_the_text_around_a_secret_is_compared_across_keys():

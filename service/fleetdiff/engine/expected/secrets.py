@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from itertools import product
 
 from fleetdiff.engine.expected.case import Classes, Ruling, distinct
+from fleetdiff_collector.redact.hashes import without_hashes
 
 SECRET = re.compile(r"<redacted(?::\w+)?>")
 REASON = "redaction_key"
@@ -18,12 +19,12 @@ _MOST_PAIRED = 50
 
 
 def has_secret(value: str | None) -> bool:
-    return value is not None and SECRET.search(value) is not None
+    return value is not None and (SECRET.search(value) is not None or without_hashes(value) != value)
 
 
 def around_secrets(value: str | None) -> str | None:
     """All of a value that means the same under any key."""
-    return value and SECRET.sub("<redacted>", value)
+    return value and without_hashes(value)
 
 
 def are_mixed(column: Classes) -> bool:
