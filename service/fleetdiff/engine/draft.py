@@ -20,7 +20,7 @@ from fleetdiff.model.finding import (
     finding_id,
     short_hash,
 )
-from fleetdiff.model.marks import expand
+from fleetdiff.model.marks import expand, readable
 
 MOST_FACTS = 60
 _MOST_VALUES = 12
@@ -78,19 +78,23 @@ def finished(draft: Draft, population: Population) -> Finding:
     ids, environment = population.ids(draft.nodes), population.nodes[0].placement.environment
     linked = {key for link in draft.chain for key in (link.source, link.to)}
     needed = [fact for fact in draft.facts[MOST_FACTS:] if fact.key in linked or fact.role in ("cause", "same_nodes")]
+
+    def said(text: str) -> str:
+        return readable(expand(text, population.nodes[min(draft.nodes)]) if len(draft.nodes) == 1 else text)
+
     return Finding(
         id=finding_id(environment, draft.cause),
         environment=environment,
         kind=draft.kind,
         severity=draft.severity,
-        title=draft.title,
+        title=said(draft.title),
         groups=sorted(population.by_group(draft.nodes)),
         nodes=ids[:MOST_NODES_LISTED],
         node_count=len(ids),
         chain=draft.chain,
         facts=draft.facts[:MOST_FACTS] + needed,
-        summary=draft.summary,
-        advice=list(dict.fromkeys(draft.advice)),
+        summary=said(draft.summary),
+        advice=list(dict.fromkeys(map(said, draft.advice))),
         evidence=draft.evidence,
         hazard=draft.hazard.code or draft.gap or None,
         unit=draft.unit,

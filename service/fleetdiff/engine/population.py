@@ -9,10 +9,12 @@ from itertools import chain
 from typing import NamedTuple
 
 from fleetdiff.engine.spellings import architecture_spellings, region_of
-from fleetdiff.facts.extract import template_facts
+from fleetdiff.facts.extract import template_fact, template_facts
 from fleetdiff.model.keys import section_of
+from fleetdiff.model.marks import NODE_MARK, Marker
 from fleetdiff.model.node import Node, Template
 from fleetdiff.sections.image import ARCHITECTURE, INSTANCE_TYPE
+from fleetdiff.sections.units import Units
 
 Nodes = frozenset[int]
 NOBODY: Nodes = frozenset()
@@ -107,7 +109,7 @@ class Population:
     def having(self, key: str, *values: str) -> Nodes:
         """The nodes on which a fact has one of these values."""
         batches = self.batches.get(section_of(key), ())
-        return self.union(batch for batch in batches if template_facts(batch.template).get(key) in values)
+        return self.union(batch for batch in batches if template_fact(batch.template, key) in values)
 
     @cached_property
     def cohort_of(self) -> list[Cohort]:
@@ -126,6 +128,11 @@ class Population:
             for name, value in node.measures.items():
                 if not unread or name.partition(".")[0] not in unread:
                     (measures.get(name) or measures.setdefault(name, {}))[index] = value
+        # A unit that is named for its node goes by the name that it has in templates.
+        for name in [name for name, values in measures.items() if len(values) == 1 and section_of(name) == Units.name]:
+            [index] = measures[name]
+            if NODE_MARK in (marked := Marker(self.nodes[index]).marked(name)):
+                measures.setdefault(marked, {}).update(measures.pop(name))
         return measures
 
     @cached_property

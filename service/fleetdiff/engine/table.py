@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from fleetdiff.engine.expected.placeholders import with_placeholders
 from fleetdiff.engine.population import Batch
 from fleetdiff.engine.shapes import outlines
-from fleetdiff.facts.extract import template_facts
+from fleetdiff.facts.extract import changed_facts, template_facts
 
 Column = dict[Batch, str | None]  # one fact's value in each batch; None where it is absent
 
@@ -25,9 +25,8 @@ class SectionTable:
         self.base: Mapping[str, str] = template_facts(commonest)
         self.changes: dict[str, dict[str, str | None]] = {}  # by key, then by digest
         for digest, (batch, *_) in self._by_digest.items():
-            facts = template_facts(batch.template)
-            for key, _value in facts.items() ^ self.base.items():
-                self.changes.setdefault(key, {})[digest] = facts.get(key)
+            for key, value in changed_facts(commonest, batch.template).items() if digest != commonest.digest else ():
+                (self.changes.get(key) or self.changes.setdefault(key, {}))[digest] = value
         self.spellings = self._keys_that_name_their_holder()
         self._respelled = {key for keys in self.spellings.values() for key in keys}
 

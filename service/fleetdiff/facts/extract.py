@@ -1,21 +1,80 @@
 """From a template or a whole node to its facts: flat keys, each with a string."""
 
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from typing import Any
+from weakref import WeakValueDictionary
+
+import orjson
 
 from fleetdiff.facts.split import unpack_residue
 from fleetdiff.model.marks import expander
-from fleetdiff.model.node import Node, Template
+from fleetdiff.model.node import Node, Template, kept_with_template
 from fleetdiff.sections.base import nested
 from fleetdiff.sections.registry import section_named
 
 WATCHED = "⟦watched⟧"  # a section that the engine makes for moving values that a user watches; it holds whole keys
-_LARGEST_CACHED = 128 * 1024
+_FEW_ENTRIES = 8
+_HASH_BYTES = 32
+
+
+class Entry:
+    """A file, a unit or the user data, parsed at most once for all the templates that hold it. Or a whole section."""
+
+    __slots__ = ("__weakref__", "_data", "_facts", "_section")
+
+    def __init__(self, section: str, data: Any) -> None:
+        self._section, self._data = section, data
+        self._facts: dict[str, str] | None = None
+
+    @property
+    def facts(self) -> Mapping[str, str]:
+        data = self._data  # first, since another thread may be about to let it go
+        if self._facts is None:
+            self._facts, self._data = _facts(self._section, data), None
+        return self._facts
+
+
+_entries: WeakValueDictionary[tuple[str, str, bytes], Entry] = WeakValueDictionary()
+
+
+@kept_with_template
+def entries_in(template: Template) -> tuple[Entry, ...]:
+    section, data = template.section, template.load()
+    if not (isinstance(data, dict) and section_named(section).has_separate_entries):
+        return (Entry(section, data),)
+    found = []
+    for name, value in data.items():
+        encoded = orjson.dumps(value)
+        identity = section, name, encoded if len(encoded) < _HASH_BYTES else hashlib.sha256(encoded).digest()
+        found.append(_entries.get(identity) or _entries.setdefault(identity, Entry(section, {name: value})))
+    return tuple(found)
 
 
 def template_facts(template: Template) -> Mapping[str, str]:
     """Values may hold marks such as ⟦node.id⟧."""
-    return _cached_facts(template) if template.size <= _LARGEST_CACHED else _large_facts(template)
+    entries = entries_in(template)
+    return entries[0].facts if len(entries) == 1 else _all_facts(template)
+
+
+def template_fact(template: Template, key: str) -> str | None:
+    """A bootstrap's status is read without its script."""
+    if len(entries := entries_in(template)) > _FEW_ENTRIES:
+        return _all_facts(template).get(key)
+    for entry in entries:
+        if (value := entry.facts.get(key)) is not None:
+            return value
+    return None
+
+
+def changed_facts(before: Template, after: Template) -> dict[str, str | None]:
+    """With the values of `after`, or None. Only the entries that the two do not share are looked at."""
+    old, new = entries_in(before), entries_in(after)
+    shared = set(old).intersection(new)
+    gone, come = (_joined([entry for entry in entries if entry not in shared]) for entries in (old, new))
+    changed: dict[str, str | None] = {key: value for key, value in come.items() if gone.get(key) != value}
+    return changed | dict.fromkeys(gone.keys() - come.keys())
 
 
 def stable_facts(node: Node) -> dict[str, str]:
@@ -45,14 +104,21 @@ def moving_facts(residue: bytes) -> dict[str, str]:
     }
 
 
-def _facts(template: Template) -> Mapping[str, str]:
-    data = template.load()
-    if template.section == WATCHED:
+def _facts(section: str, data: Any) -> dict[str, str]:
+    if section == WATCHED:
         return dict(data)
-    return dict(
-        section_named(template.section).facts(data) if isinstance(data, dict) else nested(template.section, data)
-    )
+    return dict(section_named(section).facts(data) if isinstance(data, dict) else nested(section, data))
 
 
-_cached_facts = lru_cache(maxsize=256)(_facts)
-_large_facts = lru_cache(maxsize=16)(_facts)
+@lru_cache(maxsize=256)
+def _all_facts(template: Template) -> Mapping[str, str]:
+    return _joined(entries_in(template))
+
+
+def _joined(entries: Sequence[Entry]) -> Mapping[str, str]:
+    if len(entries) == 1:
+        return entries[0].facts
+    facts: dict[str, str] = {}
+    for entry in entries:
+        facts.update(entry.facts)
+    return facts

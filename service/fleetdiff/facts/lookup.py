@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from fleetdiff.facts.extract import template_facts
+from fleetdiff.facts.extract import template_fact, template_facts
 from fleetdiff.model.keys import section_of
 from fleetdiff.model.marks import expand
 from fleetdiff.model.node import Node
@@ -19,7 +19,8 @@ def has_read(node: Node, key: str) -> bool:
 
 
 def marked_value(node: Node, key: str) -> str | None:
-    return section_facts(node, section_of(key)).get(key)
+    template = node.templates.get(section := section_of(key))
+    return template_fact(template, key) if template and section not in node.unread else None
 
 
 def real_value(node: Node, key: str) -> str | None:

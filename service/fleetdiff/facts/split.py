@@ -27,7 +27,7 @@ from fleetdiff.sections.numbers import as_number
 from fleetdiff.sections.registry import section_named
 
 # Raise it when `split` divides a section otherwise. `join` reads every version, so stored nodes need no migration.
-TEMPLATE_VERSION = 2
+TEMPLATE_VERSION = 3
 
 _SMALL_CHANGE_BYTES = 16 * 1024
 

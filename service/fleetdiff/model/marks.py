@@ -14,6 +14,9 @@ _LITERAL_OPEN = "⟦⟧"  # how a template spells a bracket that the node really
 _MARK = re.compile("⟦[a-z_.0-9]*⟧")
 _MOST_ADDRESSES = 16
 _DISTINCTIVE = re.compile(r"(?=.*[\d-])(?=.*[a-z.:-])[\w.:-]{4,}", re.ASCII | re.IGNORECASE)
+_HEX_RUN = re.compile(r"(?<![A-Za-z0-9])[0-9a-f]{8,}(?![A-Za-z0-9])")
+_ID_PART = re.compile(r"⟦node\.id_(start|end)\.([0-9]{1,3})⟧")
+_SHORTEST_ID_PART, _LONGEST_ID_PART = 6, 64
 
 
 def own_names(node: Node) -> dict[str, str]:
@@ -25,6 +28,12 @@ def own_names(node: Node) -> dict[str, str]:
             names[f"⟦node.address{suffix}⟧"] = host
             names[f"⟦node.dashed_address{suffix}⟧"] = host.replace(".", "-")
     return names
+
+
+def _random_ends(node_id: str) -> tuple[str, str]:
+    """An id's first and last random run. A short name is the start of the one, or the end of the other."""
+    runs = [run for run in _HEX_RUN.findall(node_id) if len(set(run)) > 3] or [""]
+    return runs[0][:_LONGEST_ID_PART], runs[-1][-_LONGEST_ID_PART:]
 
 
 def replace_word(text: str, word: str, mark: str) -> str:
@@ -45,7 +54,11 @@ class Marker:
         # A name such as "worker" is too likely to mean something else.
         found = [(text, mark) for mark, text in own_names(node).items() if _DISTINCTIVE.fullmatch(text)]
         self._words: Sequence[tuple[str, str]] = sorted(found, key=lambda pair: -len(pair[0]))
-        self._needles = [OPEN.encode(), *(text.encode() for text, _ in self._words)]
+        self._first, self._last = _random_ends(node.id)
+        self._id_ends = [each for each in (self._first[:_SHORTEST_ID_PART], self._last[-_SHORTEST_ID_PART:]) if each]
+        # A name that holds an end of the id is found with that.
+        others = (text for text, _ in self._words if not any(each in text for each in self._id_ends))
+        self._needles = [text.encode() for text in (OPEN, *self._id_ends, *others)]
 
     def occurs_in(self, encoded: bytes) -> bool:
         return any(needle in encoded for needle in self._needles)
@@ -64,14 +77,38 @@ class Marker:
         for word, mark in self._words:
             if word in text:
                 text = replace_word(text, word, mark)
+        return self._with_id_parts(text) if any(each in text for each in self._id_ends) else text
+
+    def _with_id_parts(self, text: str) -> str:
+        for length in range(_SHORTEST_ID_PART, max(len(self._first), len(self._last)) + 1):
+            for end, part in (("start", self._first[:length]), ("end", self._last[-length:])):
+                if len(part) == length and part in text and len(set(part)) > 2:  # not zeros, which are anybody's
+                    text = replace_word(text, part, f"⟦node.id_{end}.{length}⟧")
         return text
 
 
 def expander(node: Node) -> Callable[[str], str]:
     names = {**own_names(node), _LITERAL_OPEN: OPEN}
-    return lambda text: _MARK.sub(lambda match: names.get(match[0], match[0]), text) if OPEN in text else text
+
+    def real(mark: re.Match[str]) -> str:
+        if part := _ID_PART.fullmatch(mark[0]):
+            first, last = _random_ends(node.id)
+            return first[: int(part[2])] if part[1] == "start" else last[-int(part[2]) :]
+        return names.get(mark[0], mark[0])
+
+    return lambda text: _MARK.sub(real, text) if OPEN in text else text
 
 
 def expand(text: str, node: Node) -> str:
     """The real text behind a template's marks."""
     return expander(node)(text) if OPEN in text else text
+
+
+def readable(text: str) -> str:
+    """For a sentence about several nodes: `agent-<node id>.service`, `/etc/<zone>.conf`."""
+
+    def in_words(mark: re.Match[str]) -> str:
+        name = "node id" if _ID_PART.fullmatch(mark[0]) else " ".join(re.findall("[a-z]+", mark[0]))
+        return f"<{name}>" if name else OPEN
+
+    return _MARK.sub(in_words, text) if OPEN in text else text

@@ -4,14 +4,15 @@ import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
-from functools import lru_cache
+from functools import lru_cache, wraps
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 
 from fleetdiff.model.source import COLLECTOR
 
+T = TypeVar("T")
 LARGE_BODY_BYTES = 8 * 1024  # Thousands of templates may differ in one entry, so larger ones are not held spelled out.
 
 
@@ -30,6 +31,12 @@ class Template:
     section: str
     digest: str
     held: bytes | Recipe = field(compare=False, repr=False)
+    # What was worked out from it, by the function that did so. See `kept_with_template`.
+    derived: dict[object, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process works out for itself what it needs."""
+        return Template, tuple(getattr(self, each.name) for each in fields(self) if each.init)
 
     @classmethod
     def of(cls, section: str, data: Any) -> "Template":
@@ -144,6 +151,20 @@ def by_group(nodes: Iterable[Node]) -> dict[str, list[Node]]:
 
 # Several times quicker than `dataclasses.replace`, which counts on 100,000 nodes.
 _all_but_the_placement = attrgetter(*(each.name for each in fields(Node) if each.name != "placement"))
+
+
+def kept_with_template(work_out: Callable[[Template], T]) -> Callable[[Template], T]:
+    """Once for each template, for as long as anything holds that. No fleet is too large for it, as for a cache."""
+
+    @wraps(work_out)
+    def kept(template: Template) -> T:
+        try:
+            result: T = template.derived[work_out]
+        except KeyError:
+            result = template.derived[work_out] = work_out(template)
+        return result
+
+    return kept
 
 
 @lru_cache(maxsize=64)

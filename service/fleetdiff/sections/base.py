@@ -63,6 +63,7 @@ class Section:
     set_at: Literal["launch", "boot"] | None = None  # where nothing changes it later
     only_moves = False  # it has no facts, and each of its numbers is a measure
     is_live = False  # it is the state of the running machine, not what a person or an image declared
+    has_separate_entries = False  # `facts` may be given them one at a time, so templates can share what each gives
     has_settings = True  # the details of one entry can change one by one
     lists_everything = True  # a node that leaves a detail out does not have it
     is_read_whole = False  # by every collector, old or new

@@ -9,6 +9,7 @@ import orjson
 from fleetdiff.model.keys import Key, unescaped
 from fleetdiff.model.node import Template, content_of
 from fleetdiff.model.words import cut
+from fleetdiff.parsers.lookalikes import facts_by_likeness
 from fleetdiff.parsers.shell.recorder import UserData
 from fleetdiff.parsers.userdata import PART_SYNTAX, user_data_facts
 from fleetdiff.sections.base import Contrast, Entries, Facts, Layout, Lookup, Nearness, Section, Weight, nested, text_of
@@ -23,6 +24,7 @@ _ONLY_LOGGED = (MESSAGE, "bootstrap.option.xtrace", "bootstrap.option.verbose")
 
 class Bootstrap(Section):
     name = "bootstrap"
+    has_separate_entries = True
     is_read_whole = True
     nearness = Nearness.BOOT
     set_at = "launch"
@@ -44,9 +46,8 @@ class Bootstrap(Section):
         for name, value in entries.items():
             if name != "user_data":
                 yield from nested(f"bootstrap.{name}", value)
-        if (user_data := _user_data(entries)) is not None:
-            for key, value in (user_data.facts or {"user_data": "none"}).items():
-                yield f"bootstrap.{key}", value
+        if (parts := entries.get("user_data")) is not None:
+            yield from _facts_of_parts(_tidied(parts)).items()
 
     def key(self, text: str, rest: str) -> Key:
         entry, _, leaf = rest.partition(":")
@@ -152,9 +153,24 @@ def _user_data(bootstrap: Any) -> UserData | None:
 
 @lru_cache(maxsize=128)
 def _parsed(encoded: bytes) -> UserData:
-    parts = orjson.loads(encoded)
-    tidy = []
-    for part in parts if isinstance(parts, list) else [parts]:
-        fields = part if isinstance(part, dict) and "text" in part else {"text": part}
-        tidy.append({name: text_of(value or "") for name, value in fields.items()})
-    return user_data_facts(tidy)
+    return user_data_facts(_tidied(orjson.loads(encoded)))
+
+
+def _tidied(parts: Any) -> list[dict[str, str]]:
+    listed = parts if isinstance(parts, list) else [parts]
+    fields = (part if isinstance(part, dict) and "text" in part else {"text": part} for part in listed)
+    return [{name: text_of(value or "") for name, value in each.items()} for each in fields]
+
+
+def _facts_of_parts(parts: list[dict[str, str]]) -> dict[str, str]:
+    """Every node may have user data of its own, which differs from its neighbours' in a word or two."""
+
+    def facts_of(texts: Iterable[str]) -> dict[str, str]:
+        facts = user_data_facts([part | {"text": text} for part, text in zip(parts, texts, strict=False)]).facts
+        return {f"bootstrap.{key}": value for key, value in (facts or {"user_data": "none"}).items()}
+
+    texts = [part["text"] for part in parts]
+    if any("\0" in text for text in texts):
+        return facts_of(texts)
+    headers = orjson.dumps([part | {"text": ""} for part in parts])
+    return facts_by_likeness("\0".join(texts), lambda joined: facts_of(joined.split("\0")), headers)

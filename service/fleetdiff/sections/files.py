@@ -19,6 +19,7 @@ _LARGEST_CACHED = 128 * 1024
 
 class Files(Section):
     name = "files"
+    has_separate_entries = True
     nearness = Nearness.SYSTEM
     is_written = True
     settles = True

@@ -10,6 +10,7 @@ _VERSION_IN_NAME = re.compile(r"-\d+\.\d+\.\d")
 
 class Packages(Section):
     name = "packages"
+    has_separate_entries = True
     is_read_whole = True
     holds_versions = True
     terms = (("(.+)", r"package \1"),)

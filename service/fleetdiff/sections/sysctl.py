@@ -16,6 +16,7 @@ _lasting: set[str] = set()  # names that need no second look
 
 class Sysctl(Section):
     name = "sysctl"
+    has_separate_entries = True
     lists_everything = False
     is_live = True
     nearness = Nearness.NETWORK

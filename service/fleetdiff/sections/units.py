@@ -53,8 +53,8 @@ _NO_VALUE = ("", "0", "n/a", None)
 _MOVING_PROPERTY, _TRANSIENT = known("moves", "unit_properties"), known("moves", "units")
 _RUN_DETAILS = re.compile(r" ; start_time=\[[^}]*\}| ; next_elapse=[^}]*\}")
 _COMMAND = re.compile(r"\{ path=.*? ; argv\[\]=(.*?) ; (?:ignore_errors|flags)=(\S*)")
-_TYPES = "service|socket|target|timer|path|mount|automount|swap|slice|scope|device"
-_KEY = re.compile(rf"(.+\.(?:{_TYPES})|[^.]+)(?:\.([A-Z]\w*))?")
+UNIT_TYPES = "service socket target timer path mount automount swap slice scope device".split()
+_KEY = re.compile(rf"(.+\.(?:{'|'.join(UNIT_TYPES)})|[^.]+)(?:\.([A-Z]\w*))?")
 _RESTARTS = re.compile(r"units\.(.+)\.NRestarts")
 _RESTARTS_WORTH_TIMING = 5
 _TOO_MANY_AT_ONCE = 3
@@ -64,6 +64,7 @@ _ESSENTIAL = known("units", "make_a_kubernetes_node"), known("units", "run_workl
 
 class Units(Section):
     name = "units"
+    has_separate_entries = True
     nearness = Nearness.SYSTEM
     is_written = True
     settles = True

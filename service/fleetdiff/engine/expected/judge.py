@@ -22,6 +22,7 @@ from fleetdiff.engine.expected.hardware import strata
 from fleetdiff.engine.expected.likeness import alike_in_pairs
 from fleetdiff.engine.expected.meaning import regional_images, same_meaning, times
 from fleetdiff.engine.expected.numbers import declared, memory_sized, scatter
+from fleetdiff.engine.expected.own_entries import own_entries
 from fleetdiff.engine.expected.ownership import chosen_by_the_platform, each_groups_own, each_nodes_own
 from fleetdiff.engine.expected.placeholders import placeholders
 from fleetdiff.engine.expected.precedents import Judged, Precedents
@@ -33,7 +34,7 @@ from fleetdiff.engine.table import Column, SectionTable
 from fleetdiff.facts.extract import WATCHED
 from fleetdiff.model.marks import NODE_MARK, OPEN
 from fleetdiff.sections import image
-from fleetdiff.sections.base import Layout
+from fleetdiff.sections.base import Layout, Weight
 from fleetdiff.sections.registry import home, parse_key
 
 Values = Callable[[str], set[str | None]]
@@ -87,6 +88,7 @@ class Judge:
             pool: self._precedents.excuses(pool, batches, self._population) if self._precedents else {}
             for pool, batches in pools.items()
         }
+        own = own_entries(table, pools)
         values = cache(lambda key: set(table.column(key).values()))
         for text in table.differing_keys():
             spellings = table.spellings.get(text, [text])
@@ -100,14 +102,19 @@ class Judge:
             else:
                 case = Case(parse_key(text), self._population, self._config)
                 reasons: list[str | None] = []
+                holders, first = own.scattered.get(case.key.presence, {}), len(self.differences)
                 for pool in sorted(pools):
-                    if text in excused[pool]:
+                    if pool in holders and distinct(table.column(text, holders[pool])) == 1:
+                        reasons.append("node_identity")
+                    elif text in excused[pool] and pool not in holders:
                         reasons.append(excused[pool][text])
-                    elif distinct(column := table.column(text, pools[pool])) > 1:
+                    elif distinct(column := table.column(text, holders.get(pool, pools[pool]))) > 1:
                         found = len(self.differences)
                         reasons.append(reason := self._why_expected(case, pool, column, table, values))
-                        if reason and len(self.differences) == found:
+                        if reason and len(self.differences) == found and pool not in holders:
                             excused[pool][text] = reason
+                for difference in self.differences[first:] if case.key.presence in own.lone else ():
+                    difference.weight = max(difference.weight, Weight.MINOR)
                 if not reasons:
                     set_aside[text] = _reason_for_spelling(text) if text in table.spellings else "pool"
                 elif None not in reasons:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from ipaddress import AddressValueError, IPv4Address, IPv4Network
+from itertools import filterfalse
+from string import ascii_lowercase, ascii_uppercase, digits
 
 from fleetdiff.engine.expected.case import Case, Classes, Ruling, distinct, sizes
 from fleetdiff.engine.population import Batch, Names
@@ -11,6 +13,7 @@ from fleetdiff.engine.shapes import IPV4
 from fleetdiff.engine.spellings import architecture_spellings, place_spellings, separated, side_spellings, zone_hints
 from fleetdiff.model.marks import NODE_MARK, expand, own_names, replace_word
 from fleetdiff.model.node import Node
+from fleetdiff.sections.units import UNIT_TYPES
 
 ACCOUNT = "⟦account⟧"
 SUBNET = "⟦subnet⟧"
@@ -29,6 +32,8 @@ _REASONS = {
 }
 _NAMED_BY_USERS = frozenset(("⟦cluster⟧", "⟦pool⟧", "⟦side⟧"))
 _FEW_NODES = 3
+_JOINS_ON_THE_LEFT, _JOINS_ON_THE_RIGHT = (frozenset(ascii_lowercase + digits + bracket) for bracket in "⟦⟧")
+_ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 
 
 def placeholders(case: Case, classes: Classes) -> Ruling | None:
@@ -49,8 +54,31 @@ def placeholders(case: Case, classes: Classes) -> Ruling | None:
 @lru_cache(maxsize=16384)
 def with_placeholders(text: str, names: Names, *, hints: bool = False, spared: frozenset[str] = frozenset()) -> str:
     """`spared` holds the marks not to use, and the spellings to leave."""
-    pattern, marks = _spellings(names, hints, spared)
-    return pattern.sub(lambda match: marks.get(match[0].lower(), match[0]), text) if marks else text
+    lower = text.lower() if text.isascii() else text.translate(_ASCII_LOWER)  # as long as the text
+    found = [
+        (start, -len(spelling), mark)
+        for spelling, marks in _spellings(names, hints).items()
+        if spelling in lower and spelling not in spared and (mark := next(filterfalse(spared.__contains__, marks), ""))
+        for start in _places(spelling, mark, lower)
+    ]
+    pieces: list[str] = []
+    done = 0
+    for start, minus_length, mark in sorted(found):  # from the left, and the longest first
+        if start >= done:
+            pieces += text[done:start], mark
+            done = start - minus_length
+    return "".join(pieces) + text[done:]
+
+
+def _places(spelling: str, mark: str, text: str) -> Iterator[int]:
+    """Where it stands whole. A name that a user chose is not the `.service` that a unit's name ends in."""
+    start = -1
+    while (start := text.find(spelling, start + 1)) >= 0:
+        end = start + len(spelling)
+        before, after = text[start - 1 : start], text[end : end + 1]
+        is_a_suffix = before == "." and spelling in UNIT_TYPES and mark in _NAMED_BY_USERS
+        if not (before in _JOINS_ON_THE_LEFT or after in _JOINS_ON_THE_RIGHT or is_a_suffix):
+            yield start
 
 
 def _readings(case: Case, classes: Classes) -> Iterator[Classes]:
@@ -121,13 +149,10 @@ def _with_own_marks(case: Case, batch: Batch, value: str, holders: int) -> str:
 
 
 def _spellings_in_every_value(classes: Classes) -> frozenset[str]:
-    values = frozenset(value.lower() for value in classes.values() if value)
-    return _shared_spellings(values, frozenset(batch.cohort.names for batch in classes))
-
-
-@lru_cache(maxsize=256)
-def _shared_spellings(values: frozenset[str], names: frozenset[Names]) -> frozenset[str]:
-    spellings = {spelling for each in names for spelling in _spellings(each, True, frozenset())[1]}
+    values = {value.lower() for value in classes.values() if value}
+    shortest = min(values, key=len, default="")
+    all_names = {batch.cohort.names for batch in classes}
+    spellings = {each for names in all_names for each in _spellings(names, True) if each in shortest}
     return frozenset(
         spelling
         for spelling in spellings
@@ -135,8 +160,9 @@ def _shared_spellings(values: frozenset[str], names: frozenset[Names]) -> frozen
     )
 
 
-@lru_cache(maxsize=1024)
-def _spellings(names: Names, hints: bool, spared: frozenset[str]) -> tuple[re.Pattern[str], dict[str, str]]:
+@lru_cache(maxsize=8192)
+def _spellings(names: Names, hints: bool) -> dict[str, list[str]]:
+    """The marks that each spelling may stand for, the likeliest first."""
     by_mark = [
         ("⟦side⟧", side_spellings(names.side)),
         ("⟦pool⟧", separated(names.pool)),
@@ -155,15 +181,13 @@ def _spellings(names: Names, hints: bool, spared: frozenset[str]) -> tuple[re.Pa
             ("⟦hardware⟧", hardware),
             ("⟦zone⟧", zone_hints(names.zone, names.zone_id)),
         ]
-    marks = {
-        spelling: mark
-        for mark, spellings in by_mark
-        for spelling in spellings - spared
-        # A zone called "1" must not explain a setting that is 1.
-        if mark not in spared and spelling and not (spelling.isdigit() and len(spelling) < 6)
-    }
-    choices = "|".join(map(re.escape, sorted(marks, key=lambda spelling: (-len(spelling), spelling))))
-    return re.compile(rf"(?<![a-z0-9⟦])(?:{choices})(?![a-z0-9⟧])", re.IGNORECASE), marks
+    marks: dict[str, list[str]] = {}
+    for mark, spellings in reversed(by_mark):
+        for spelling in spellings:
+            # A zone called "1" must not explain a setting that is 1.
+            if spelling and not (spelling.isdigit() and len(spelling) < 6):
+                marks.setdefault(spelling, []).append(mark)
+    return marks
 
 
 @lru_cache(maxsize=4096)

@@ -12,7 +12,7 @@ from fleetdiff.engine.hazards.declaration import Hazard
 from fleetdiff.engine.population import NOBODY, Batch, Nodes, Population
 from fleetdiff.engine.table import SectionTable
 from fleetdiff.engine.who import who
-from fleetdiff.facts.extract import template_facts
+from fleetdiff.facts.extract import template_fact
 from fleetdiff.model.finding import Fact, Role, Severity, Value
 from fleetdiff.model.keys import section_of
 from fleetdiff.model.node import Template
@@ -104,7 +104,7 @@ def roughly(value: float) -> str:
 
 def stable_fact(key: str, nodes: Nodes, population: Population, role: Role = "symptom") -> Fact:
     """A fact of the templates, with the values of `nodes` first."""
-    column = {batch: template_facts(batch.template).get(key) for batch in population.batches[section_of(key)]}
+    column = {batch: template_fact(batch.template, key) for batch in population.batches[section_of(key)]}
     return fact_from_column(key, column, nodes, population, role)
 
 
