@@ -29,6 +29,19 @@ def _arrays(rows: Rows) -> tuple[list[Any], ...]:
     return tuple([row[name] for row in rows] for name in rows[0])
 
 
+def _insert(table: Table, rows: Rows) -> str:
+    return f"INSERT INTO {table.name} ({', '.join(rows[0])}) SELECT * FROM {_unnest(table, tuple(rows[0]))}"
+
+
+def insert_rows(connection: Connection, table: Table, rows: Rows, returning: Sequence[str]) -> Sequence[Sequence[Any]]:
+    """Gives those columns of each row, in any order. For tables without a JSON column."""
+    if connection.dialect.name == "postgresql":
+        return connection.exec_driver_sql(
+            f"{_insert(table, rows)} RETURNING {', '.join(returning)}", _arrays(rows)
+        ).all()
+    return connection.execute(table.insert().returning(*table.c[tuple(returning)]), rows).all()
+
+
 def update_rows(connection: Connection, table: Table, rows: Rows, by: str, only: str = "true") -> None:
     """Sets each row's other columns where the column `by` matches, and the SQL condition `only` holds."""
     if not rows:
@@ -43,8 +56,10 @@ def update_rows(connection: Connection, table: Table, rows: Rows, by: str, only:
 
 
 def insert_new(connection: Connection, table: Table, rows: Rows) -> None:
-    """A row that is there already stays as it is."""
-    if rows:
+    """A row that is there already stays as it is. For tables without a JSON column."""
+    if rows and connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(f"{_insert(table, rows)} ON CONFLICT DO NOTHING", _arrays(rows))
+    elif rows:
         connection.execute(upsert(connection, table).on_conflict_do_nothing(), rows)
 
 
@@ -64,7 +79,6 @@ def replace_rows(connection: Connection, table: Table, rows: Rows, kept: Sequenc
     keys = table.primary_key.columns.keys()
     changes = ", ".join(f"{name} = excluded.{name}" for name in rows[0] if name not in (*keys, *kept))
     connection.exec_driver_sql(
-        f"INSERT INTO {table.name} ({', '.join(rows[0])}) SELECT * FROM {_unnest(table, tuple(rows[0]))} "
-        f"ON CONFLICT ({', '.join(keys)}) DO UPDATE SET {changes}",
+        f"{_insert(table, rows)} ON CONFLICT ({', '.join(keys)}) DO UPDATE SET {changes}",
         _arrays(rows),
     )

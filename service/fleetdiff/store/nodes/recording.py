@@ -216,7 +216,7 @@ class _Round:
 
     def _insert_nodes(self) -> None:
         rows = sorted((columns for columns, _, _ in self._new_nodes), key=lambda row: (row["id"], row["source"]))
-        inserted = self._connection.execute(nodes.insert().returning(nodes.c.id, nodes.c.source, nodes.c.key), rows)
+        inserted = bulk.insert_rows(self._connection, nodes, rows, returning=["id", "source", "key"])
         keys = {(node_id, source): key for node_id, source, key in inserted}
         residues = []
         for columns, node, ledger in self._new_nodes:
@@ -227,7 +227,7 @@ class _Round:
             self._add_sample(key, columns, ledger.recorded_at, None)
             self._stall_rows += new_stall_rows(key, node, columns["seen_at"], None)
             self._add_shutdown(key, columns)
-        self._connection.execute(node_residues.insert(), residues)
+        bulk.insert_new(self._connection, node_residues, residues)
 
 
 def _node_of(submission: Submission, before: Node | None, ledger: Ledger) -> Node:

@@ -38,7 +38,7 @@ def remove_unreferenced(db: Database) -> int:
     referrers = {
         tables.label_sets: (nodes.c.label_set, node_states.c.label_set),
         tables.template_sets: (nodes.c.template_set, node_states.c.template_set),
-        tables.templates: (tables.template_set_members.c.template,),
+        tables.templates: (tables.template_set_members.c.template, tables.templates.alias().c.base),
     }
     removed = 0
     for table, columns in referrers.items():

@@ -11,7 +11,8 @@ templates = Table(
     Column("digest", Text, primary_key=True),
     Column("section", Text, nullable=False),
     Column("version", Integer, nullable=False),
-    Column("body", LargeBinary, nullable=False),  # zstd
+    Column("body", LargeBinary, nullable=False),  # see variants.py
+    Column("base", Text, ForeignKey("templates.digest"), index=True),
 )
 
 # The templates of one node, a section each. Nodes that are alike point at one set.
