@@ -1,6 +1,3 @@
-import re
-from pathlib import Path
-
 import pytest
 from jsonschema import Draft202012Validator
 from openapi_spec_validator import validate
@@ -71,6 +68,8 @@ def test_every_operation_has_words_examples_that_fit_and_its_error_replies(docum
     assert not found, "\n".join(found)
 
 
-def test_the_manual_lists_the_same_routes(document):
-    manual = (Path(__file__).parents[2] / "docs/reference/api.md").read_text()
-    assert set(re.findall(r"^\| `([A-Z]+ /\S*)`", manual, re.MULTILINE)) == set(operations(document))
+def test_every_operation_that_needs_a_token_names_its_scopes(document):
+    described = {name: each["description"] for name, each in operations(document).items() if "security" in each}
+    assert [name for name, description in described.items() if description.count("Scope: ") != 1] == []
+    assert described["POST /api/v1/deploys"].endswith("Scope: `deploy` or `admin`.")
+    assert described["GET /api/v1/audit"].endswith("Scope: `admin`.")

@@ -98,7 +98,7 @@ def test_the_documented_proxy_command_carries_a_collection(collect, ssh_config, 
     aws = tmp_path / "aws"  # named by its path, so that the real one cannot be found instead
     aws.write_text(f"#!{sys.executable}{RELAY}")
     aws.chmod(0o755)
-    documented = example("how-to/delivery.md", "Through Session Manager").replace(
+    documented = example("how-to/collect.md", "Through Session Manager").replace(
         "ProxyCommand aws ", f"ProxyCommand {aws} "
     )
     own = ssh_config.read_text()

@@ -1,5 +1,4 @@
 import re
-import shlex
 import signal
 import socket
 import subprocess
@@ -24,10 +23,8 @@ def test_it_prints_the_findings_serves_the_page_stops_the_fix_and_leaves_nothing
             page = httpx.get(re.search(r"Open (\S+)", printed)[1], trust_env=False, timeout=60)
             assert page.status_code == 200 and "simulated" in page.text.lower()
 
-            exports, _, suggested = printed[printed.index("  export ") :].split("\n\n")[0].partition("\n")
-            variables = dict(word.split("=") for word in exports.split()[1:])
-            arguments = shlex.split(suggested.replace("\\\n", ""))
-            check = subprocess.run(arguments, env=environment | variables, capture_output=True, text=True)
+            suggested = printed[printed.index("  export ") :].split("\n\n")[0]
+            check = subprocess.run(["sh", "-c", suggested], env=environment, capture_output=True, text=True)
             assert check.returncode == 1 and "ecs.service will start" in check.stdout, check.stderr
         finally:
             demo.send_signal(signal.SIGINT)

@@ -130,9 +130,9 @@ def _suggest_preflight(folder: Path, nodes: Sequence[SimulatedNode], url: str, t
     proposal = folder / "same-url.sh"
     proposal.write_text(zone.user_data(KUBELET_URL))
     print(f"\nTo see the gate stop the obvious fix, the same URL in {zone.name}, run in another terminal:")
-    print(f"  export FLEETDIFF_SERVER={url} FLEETDIFF_TOKEN={token}")
+    print(f"  export FLEETDIFF_SERVER={url} FLEETDIFF_TOKEN={token} PROPOSAL={shlex.quote(str(proposal))}")
     print(f"  {shlex.quote(os.path.abspath(sys.argv[0]))} check --environment {zone.environment} \\")
-    print(f"    --zone {zone.name} --user-data {shlex.quote(str(proposal))}")
+    print(f'    --zone {zone.name} --user-data "$PROPOSAL"')
 
 
 def _check_in(client: Client, nodes: Sequence[SimulatedNode]) -> None:

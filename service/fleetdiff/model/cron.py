@@ -32,7 +32,7 @@ def checked_zone(name: str) -> str:
 
 
 def next_run(expression: str, zone: str, after: datetime) -> datetime | None:
-    """The first run later than `after`. A time that the clocks skip runs as they land; one that they repeat, once."""
+    """The first run later than `after`. A skipped time runs when the clocks change; a repeated one runs once."""
     for local in CronSim(expression, after.astimezone(ZoneInfo(zone))):
         run = local.astimezone(UTC)
         if run > after:  # Started in a repeated hour, cronsim offers that hour's first pass again.

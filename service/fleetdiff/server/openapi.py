@@ -3,8 +3,11 @@
 from typing import Any
 
 from fastapi import FastAPI
+from fastapi.routing import APIRoute, iter_route_contexts
 
+from fleetdiff.api.deps import Needs
 from fleetdiff.api.errors import MEANINGS, Error
+from fleetdiff.model.access import ALLOWED_SCOPES
 from fleetdiff.server.examples import complete_inherited, example_of
 
 DESCRIPTION = """\
@@ -31,9 +34,19 @@ def document(app: FastAPI) -> dict[str, Any]:
         for operation in operations.values():
             _add_examples(operation, models)
             _add_errors(path, operation)
+    _add_scopes(app, schema["paths"])
     for replaced in ("HTTPValidationError", "ValidationError"):
         models.pop(replaced, None)
     return schema
+
+
+def _add_scopes(app: FastAPI, paths: dict[str, Any]) -> None:
+    for route in iter_route_contexts(app.routes):
+        if isinstance(route.original_route, APIRoute) and route.include_in_schema:
+            for needs in (each.call for each in route.dependant.dependencies if isinstance(each.call, Needs)):
+                scopes = " or ".join(f"`{scope}`" for scope in ALLOWED_SCOPES[needs.permission])
+                for method in route.methods or ():
+                    paths[route.path_format or ""][method.lower()]["description"] += f"\n\nScope: {scopes}."
 
 
 def _add_examples(operation: dict[str, Any], models: dict[str, Any]) -> None:

@@ -63,7 +63,10 @@ class ShutdownReceipt(BaseModel):
     openapi_extra=SNAPSHOT_BODY | SENT_AT,
 )
 async def send_snapshot(request: Request) -> Response:
-    """The reply comes after the commit. Sending one twice, late or out of order is safe."""
+    """The reply comes after the commit. Sending one twice, late or out of order is safe.
+
+    Scope: `node` or `ingest` or `admin`.
+    """
     return await _take(ingest.of_snapshot, request)
 
 
@@ -75,7 +78,10 @@ async def send_snapshot(request: Request) -> Response:
     openapi_extra=CHECKIN_BODY | SENT_AT,
 )
 async def check_in(request: Request) -> Response:
-    """The same as sending the whole snapshot, at a fraction of the cost. After a 409, send the whole."""
+    """The same as sending the whole snapshot, at a fraction of the cost. After a 409, send the whole.
+
+    Scope: `node` or `ingest` or `admin`.
+    """
     return await _take(ingest.of_checkin, request)
 
 
