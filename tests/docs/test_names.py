@@ -34,7 +34,7 @@ def unknown_words(line, surface):
     command, *words = line.split()
     if words[0] in ("COMMAND", "NAME", "cmdb", "--help"):  # stand-ins, and the source that a recipe adds
         return []
-    while words and any(known.startswith(f"{command} {words[0]} ") for known in surface) and words[0][0] != "-":
+    while words and words[0][0] != "-" and any(f"{known} ".startswith(f"{command} {words[0]} ") for known in surface):
         command = f"{command} {words.pop(0)}"
     has_subcommands = any(re.match(rf"{command} \w", known) for known in surface)
     if has_subcommands and words:
