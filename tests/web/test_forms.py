@@ -36,7 +36,7 @@ def test_a_refused_waiver_says_why_and_keeps_what_was_typed(send, alarms, contex
 
 
 def test_waive_facts_by_key_and_end_it(send, nodes, context):
-    page = send("/waivers", facts="bootstrap.url.* bootstrap.var.*", reason="Mirror trial", expires_at="2026-04-01")
+    page = send("/waivers", facts="bootstrap.url.*,bootstrap.var.*", reason="Mirror trial", expires_at="2026-04-01")
     [waiver] = waivers.list_waivers(context)
     assert waiver.facts == ["bootstrap.url.*", "bootstrap.var.*"]
     assert "Mirror trial" in page.text
@@ -48,7 +48,7 @@ def test_declare_and_end_a_staged_rollout(send, nodes, context):
     assert "nowhere" in send("/rollouts", 404, first="nowhere", **form).text
     send("/rollouts", first="us-east-1a, us-east-1c", **form)
     assert [each.first for each in rollouts.list_rollouts(context)] == [["us-east-1a", "us-east-1c"]]
-    assert "Any group" in send("/rollouts", first="", **form).text
+    assert "Any group" in send("/rollouts?edit=march", first="", **form).text
     send("/rollouts/end", rollout="march")
     assert rollouts.list_rollouts(context) == []
 
@@ -94,10 +94,10 @@ def test_a_recorded_deploy_shows_among_the_changes(send, nodes, context, clock):
 
 def test_a_schedule_is_saved_edited_previewed_sent_and_deleted(send, client, nodes, context):
     assert typed(send("/schedules", 422, name="daily", cron="often"))["cron"] == "often"
-    send("/schedules", name="daily", cron="0 8 * * *", timezone="Europe/Berlin", environments="train, web")
+    send("/schedules", name="daily", cron="0 8 * * *", timezone="Europe/Berlin", environments="train, web*")
     saved = schedules.get_schedule(context, "daily")
-    assert (saved.environments, saved.critical_at_once) == (["train", "web"], False)
-    assert typed(read(client, "/schedules?edit=daily"))["environments"] == "train, web"
+    assert (saved.environments, saved.critical_at_once) == (["train", "web*"], False)
+    assert typed(read(client, "/schedules?edit=daily"))["environments"] == "train, web*"
     assert "ecs.service" in read(client, "/schedules/preview?name=daily").text
     assert archive.list_kept(context, schedule="daily") == []
     send("/schedules/send", schedule="daily")
@@ -109,15 +109,14 @@ def test_a_schedule_is_saved_edited_previewed_sent_and_deleted(send, client, nod
 
 def test_a_failing_delivery_shows_on_the_first_page_and_its_secret_nowhere(send, client, nodes, context):
     address = f"http://127.0.0.1:{free_port()}/hooks/s3cret"
-    pages = [send("/destinations?kind=webhook", 422, name="hook", kind="webhook", url=address)]
-    pages += [send("/destinations?kind=slack", name="chat", kind="slack", url=address)]
+    pages = [send("/destinations?kind=slack", name="chat", kind="slack", url=address)]
     pages += [send("/destinations/test", destination="chat")]
     assert "did not get through" in pages[-1].text
     send("/schedules", name="daily", cron="0 8 * * *", **{"destination:chat": "on"})
     send("/schedules/send", schedule="daily")
     outbox.run(context)
     assert "Reports are not getting through" in read(client, "/").text
-    pages += [read(client, "/deliveries"), read(client, "/audit")]
+    pages += [read(client, "/destinations?edit=chat"), read(client, "/deliveries"), read(client, "/audit")]
     assert "Retrying" in pages[-2].text
     send("/deliveries/retry", id=outbox.list_deliveries(context)[0].id)
     assert outbox.list_deliveries(context)[0].next_attempt_at <= context.now()

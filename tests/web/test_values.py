@@ -1,6 +1,8 @@
 from fleetdiff.model.listings import ComparedCell
+from fleetdiff_collector.userdata import unwrap
 from fleetdiff_web.views.grid import Column, cells_of
 from fleetdiff_web.views.pair import line_pairs
+from fleetdiff_web.views.user_data import as_text
 from fleetdiff_web.views.values import MOST_CHARACTERS, show
 
 SHARED = "alpha beta " * 100
@@ -52,3 +54,12 @@ def test_lines_are_paired_with_their_numbers():
         ("- / 1", None, "new"),
         ("3 / 4", "c", "C"),
     ]
+
+
+def test_user_data_of_several_parts_is_offered_as_it_unwraps():
+    parts = [
+        {"content_type": "text/cloud-config", "text": "packages: [café]\n", "merge_type": "list(append)"},
+        {"content_type": "text/x-shellscript", "text": "#!/bin/sh\nFrom here\n"},
+    ]
+    assert unwrap(as_text(parts).encode()) == parts
+    assert unwrap(as_text(parts[1:]).encode()) == parts[1:]

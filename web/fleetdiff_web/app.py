@@ -11,6 +11,7 @@ from starlette.types import Receive, Scope, Send
 
 from fleetdiff.model.discovery import modules_in
 from fleetdiff.model.errors import NotFound
+from fleetdiff_web.error_pages import wants_a_page
 from fleetdiff_web.pages import answer
 from fleetdiff_web.rendering import STATIC
 from fleetdiff_web.visit import Visit
@@ -35,9 +36,8 @@ def install(app: FastAPI) -> None:
     not_found = app.router.default
 
     async def unknown_address(scope: Scope, receive: Receive, send: Send) -> None:
-        is_page = scope["type"] == "http" and scope["method"] == "GET" and not scope["path"].startswith("/api/")
-        if is_page and "text/html" in (request := Request(scope, receive)).headers.get("accept", ""):
-            await (await answer(Visit(request, "/"), _no_such_page, "read"))(scope, receive, send)
+        if scope["type"] == "http" and scope["method"] == "GET" and wants_a_page(scope):
+            await (await answer(Visit(Request(scope, receive), "/"), _no_such_page, "read"))(scope, receive, send)
         else:
             await not_found(scope, receive, send)
 

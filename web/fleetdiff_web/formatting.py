@@ -1,7 +1,10 @@
 """Numbers, times and names as the pages write them."""
 
 import re
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import cycle
+from typing import Any
 
 from markupsafe import Markup, escape
 
@@ -24,6 +27,17 @@ def field_time(time: datetime | None) -> str:
     return f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%S}" if time else ""
 
 
+def as_fields(document: Mapping[str, Any]) -> dict[str, str]:
+    """What is stored, as a form holds it."""
+
+    def text(value: Any) -> str:
+        if isinstance(value, datetime):
+            return field_time(value)
+        return ", ".join(value) if isinstance(value, list) else str(value)
+
+    return {name: text(value) for name, value in document.items() if value}
+
+
 def relative(time: datetime, now: datetime) -> str:
     if abs(now - time) < timedelta(seconds=5):
         return "just now"
@@ -44,6 +58,12 @@ def breakable(key: str) -> Markup:
 def at_slashes(text: str) -> Markup:
     """A piece of a value, which may wrap after a slash."""
     return Markup("/<wbr>").join(text.split("/")) if len(text) <= 400 else escape(text)
+
+
+def with_headings(rows: Markup, headings: Sequence[str]) -> Markup:
+    """Gives each cell its column's heading, to show where a phone has no room for columns."""
+    names = cycle(headings)
+    return Markup(re.sub(r"<t[dh](?=[ >])", lambda cell: f'{cell[0]} data-heading="{escape(next(names))}"', rows))
 
 
 def with_code(text: str) -> Markup:

@@ -1,39 +1,26 @@
-"""What every page goes through: sign-in, scope, CSRF, errors as HTML, and the security headers."""
+"""What every page goes through: sign-in, scope, CSRF, refusals, and the security headers."""
 
-import logging
 from collections.abc import Callable
-from http import HTTPStatus
 from typing import Literal, TypeVar
+from urllib.parse import quote
 
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 from fleetdiff.api import sessions
-from fleetdiff.model.errors import RateLimited, ServiceError, Unauthorized
-from fleetdiff.store.errors import DatabaseUnavailable
-from fleetdiff.store.failures import is_bad_value, is_outage
-from fleetdiff_web.formatting import sentence
+from fleetdiff.api.auth import Principal
+from fleetdiff.model.errors import Forbidden, RateLimited, ServiceError, Unauthorized
+from fleetdiff_web import once
+from fleetdiff_web.error_pages import HEADERS, PAGES_OF_FORMS, error_page, failure_page, wants_a_page
 from fleetdiff_web.rendering import url
 from fleetdiff_web.visit import Visit, Visitor, redirect
-
-log = logging.getLogger(__name__)
 
 Handler = Callable[[Visit], Response]
 Added = TypeVar("Added", bound=Handler)
 Needs = Literal["read", "deploy", "admin"] | None
-
-HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-    ),
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "same-origin",
-    "Cache-Control": "no-store",
-}
 
 
 class Pages:
@@ -56,6 +43,8 @@ class Pages:
                 return await answer(Visit(request, self._paths.get(again, path)), handler, needs, again)
 
             self._paths[handler] = path
+            if method == "POST":
+                PAGES_OF_FORMS[endpoint] = self._paths.get(again, "/")
             self.routes.append(Route(path, endpoint, methods=[method], include_in_schema=False))
             return handler
 
@@ -64,7 +53,7 @@ class Pages:
 
 async def answer(visit: Visit, handler: Handler, needs: Needs, again: Handler | None = None) -> Response:
     try:
-        response = await _admit(visit, needs) or await run_in_threadpool(_handle, visit, handler, again)
+        response = await _admit(visit, needs, again) or await run_in_threadpool(_handle, visit, handler, needs, again)
     except ServiceError as error:
         response = error_page(visit, error.status, str(error))
         if isinstance(error, RateLimited):
@@ -72,25 +61,14 @@ async def answer(visit: Visit, handler: Handler, needs: Needs, again: Handler | 
     except HTTPException as error:
         response = error_page(visit, error.status_code, error.detail)
     except Exception as error:
-        response = _failure_page(visit, error)
+        response = failure_page(visit, error)
     if "location" in response.headers:
         response.headers["location"] = visit.view.carried_to(response.headers["location"])
     response.headers.update(HEADERS)
     return response
 
 
-def _failure_page(visit: Visit, error: Exception) -> Response:
-    if isinstance(error, DatabaseUnavailable) or is_outage(error):
-        response = error_page(visit, 503, "the service cannot reach its database, so nothing is known about the fleet")
-        response.headers["Retry-After"] = "5"
-        return response
-    if is_bad_value(error):
-        return error_page(visit, 422, "a number or a time in this request is out of range")
-    log.error("page failed: %s", visit.request.url.path, exc_info=error)
-    return error_page(visit, 500, "this page failed; the service's log has the details")
-
-
-async def _admit(visit: Visit, needs: Needs) -> Response | None:
+async def _admit(visit: Visit, needs: Needs, again: Handler | None) -> Response | None:
     """Fills in the visitor and their form, or sends them to sign in."""
     request = visit.request
     posted = request.method == "POST"
@@ -98,6 +76,9 @@ async def _admit(visit: Visit, needs: Needs) -> Response | None:
     if needs and principal is None:
         if "authorization" in request.headers and "text/html" not in request.headers.get("accept", ""):
             raise Unauthorized("the token is not valid; it may have expired or been revoked")
+        if posted and again and wants_a_page(request.scope):
+            # With 307 the browser sends the form along, and the sign-in page hands it back.
+            return RedirectResponse(url("/sign-in", resume=url(quote(request.url.path), **visit.parameters()), ended=1))
         return redirect(url("/sign-in", next=None if posted or visit.here() == "/" else visit.here()))
     if principal and needs:
         principal.require("read")
@@ -105,8 +86,21 @@ async def _admit(visit: Visit, needs: Needs) -> Response | None:
         principal.require(needs)
     if posted:
         await _read_form(visit)
-        if principal:
-            sessions.check_csrf(principal, visit.form.get("csrf"))
+        if principal and (refusal := _unproven(visit, principal)):
+            if again is None:
+                raise refusal
+            visit.refuse(refusal)
+    return None
+
+
+def _unproven(visit: Visit, principal: Principal) -> Forbidden | None:
+    """A form that came through the sign-in page may be another site's, so the visitor sees it before it is sent."""
+    if visit.form.pop("token", None):
+        return Forbidden("you had been signed out, so nothing was done yet; check the form, and send it again")
+    try:
+        sessions.check_csrf(principal, visit.form.get("csrf"))
+    except Forbidden as error:
+        return error
     return None
 
 
@@ -120,19 +114,16 @@ async def _read_form(visit: Visit) -> None:
                 visit.uploads[name] = (value.filename, await value.read())
 
 
-def _handle(visit: Visit, handler: Handler, again: Handler | None) -> Response:
+def _handle(visit: Visit, handler: Handler, needs: Needs, again: Handler | None) -> Response:
     visit.read_view()
-    try:
+    if again is None:
         return handler(visit)
-    except ServiceError as error:
-        if again is None:
-            raise
-        visit.refuse(error)
-        return again(visit)
-
-
-def error_page(visit: Visit, status: int, message: str) -> Response:
-    titles = {403: "Not allowed", 404: "Not found", 422: "That cannot be shown"}
-    response = visit.render("error.html", title=titles.get(status, HTTPStatus(status).phrase), why=sentence(message))
-    response.status_code = status
-    return response
+    if not visit.problem:
+        try:
+            if response := once.carried_out(visit, handler) if needs in ("admin", "deploy") else handler(visit):
+                return response
+            visit.form.clear()
+            visit.warn("That form had been sent already. It was carried out once, and not again.")
+        except ServiceError as error:
+            visit.refuse(error)
+    return again(visit)

@@ -72,4 +72,5 @@ html.filters.update(
     share=explanation.share,
     stamp=times.stamp,
     with_code=formatting.with_code,
+    with_headings=formatting.with_headings,
 )

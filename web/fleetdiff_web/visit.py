@@ -1,8 +1,10 @@
 """One request for a page: who asks, what they sent, and the ways to answer."""
 
+import secrets
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -18,9 +20,11 @@ from fleetdiff.model.words import listed
 from fleetdiff.service.context import Context
 from fleetdiff.service.history.saved import CLOCK_SKEW
 from fleetdiff_web.formatting import sentence
+from fleetdiff_web.refusals import NameInUse, Problem
 from fleetdiff_web.rendering import CLEARED, html, url
 from fleetdiff_web.view import FILTERS, KEPT, View
 
+Thing = TypeVar("Thing")
 Spec = TypeVar("Spec", bound=BaseModel)
 
 
@@ -33,6 +37,7 @@ class Visitor:
     is_admin: bool
     may_deploy: bool
     can_sign_out: bool
+    once: str = field(default_factory=partial(secrets.token_hex, 16))  # tells this drawing of a form from any other
 
     @classmethod
     def of(cls, who: Principal) -> "Visitor":
@@ -46,7 +51,7 @@ class Visit:
     visitor: Visitor | None = None
     form: dict[str, str] = field(default_factory=dict)  # the fields that were filled in
     uploads: dict[str, tuple[str, bytes]] = field(default_factory=dict)  # the name and content of each file
-    problem: str = ""  # why the form was refused
+    problem: Problem | None = None  # why the form was refused
     status: int = 200
     warnings: list[str] = field(default_factory=list)
     view: View = field(default_factory=View)
@@ -123,6 +128,21 @@ class Visit:
     def time(self, name: str) -> datetime | None:
         return _time(name, self.query(name))
 
+    def typed_into(self, path: str) -> dict[str, str]:
+        """Where a page has several forms: the fields, if this is the one that was sent."""
+        return self.form if self.request.method == "POST" and self.request.url.path == path else {}
+
+    def edited(self, what: str, editable: Mapping[str, Thing]) -> Thing | None:
+        """What the address asks to edit."""
+        name = self.query("edit")
+        if name and name not in editable and not self.problem:
+            self.warn(f"No {what} named {name!r} can be edited here: it is gone, or it is written in fleetdiff.toml.")
+        return editable.get(name)
+
+    def words(self, name: str) -> list[str]:
+        """A field's list, with commas or spaces between its items."""
+        return self.form.get(name, "").replace(",", " ").split()
+
     def form_time(self, name: str) -> datetime | None:
         return _time(name, self.form.get(name, ""))
 
@@ -151,7 +171,8 @@ class Visit:
 
     def refuse(self, error: ServiceError) -> None:
         """The page drawn next says why, and has the error's status."""
-        self.problem, self.status = sentence(str(error)), error.status
+        self.problem = Problem(sentence(str(error)), error.edit if isinstance(error, NameInUse) else "")
+        self.status = error.status
 
     def render(self, file: str, /, **values: Any) -> Response:
         common = {

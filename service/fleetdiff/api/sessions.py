@@ -74,7 +74,7 @@ def _csrf_token(context: Context, identity: str) -> str:
 def check_csrf(principal: Principal, sent: str | None) -> None:
     """A browser never adds a bearer token by itself, so only the other ways in need the proof."""
     if principal.via != "bearer" and not _same(sent or "", principal.csrf_token):
-        raise Forbidden("this form is out of date or came from another site; reload the page and try again")
+        raise Forbidden("this form is out of date or came from another site; check it, and send it again")
 
 
 def sign_in(request: Request, response: Response, token: str) -> None:

@@ -74,6 +74,13 @@ def _for_facts(spec: WaiverSpec, findings: Sequence[Finding]) -> tuple[WaiverSpe
     return spec.model_copy(update={"values": values}), title
 
 
+def waives_nothing(spec: WaiverSpec, findings: Iterable[Finding]) -> list[str]:
+    """Its globs that name no open difference."""
+    near = (each for each in unfolded(findings) if spec.environment in (None, each.environment))
+    keys = {fact.key for finding in near if finding.kind in DIFFERENCES for fact in finding.facts}
+    return [glob for glob in spec.facts if not any(matches(key, [glob]) for key in keys)]
+
+
 def left_open(spec: WaiverSpec, findings: Iterable[Finding]) -> list[str]:
     """Keys that share a finding with the waived facts, and keep it open."""
     keys: set[str] = set()

@@ -13,6 +13,12 @@ from fleetdiff.model.times import parse_duration, parse_time
 Model = TypeVar("Model", bound=BaseModel)
 PRINTABLE = r"^[^\x00-\x1f\x7f]*$"
 _NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]*$"
+WEB_ADDRESS = r"^https?://[!-~]+$"
+_PATTERNS_IN_WORDS = {
+    _NAME: "use letters, digits, dots, dashes and underscores, and begin with a letter or a digit",
+    PRINTABLE: "must be one line, with no tab or other control character",
+    WEB_ADDRESS: "must begin with https:// or http://, and have no spaces or accents",
+}
 _PROBLEMS = {
     "extra_forbidden": "no such setting here",
     "missing": "is required",
@@ -88,8 +94,8 @@ def first_problem(error: ValidationError, model: type[BaseModel]) -> str:
 
 
 def in_words(problem: Mapping[str, Any]) -> str:
-    if problem.get("ctx", {}).get("pattern") == _NAME:
-        return "use letters, digits, dots, dashes and underscores"
+    if pattern := problem.get("ctx", {}).get("pattern"):
+        return _PATTERNS_IN_WORDS.get(pattern, "is not written in the expected form")
     return str(problem["msg"]).removeprefix("Value error, ")
 
 

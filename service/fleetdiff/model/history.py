@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from fleetdiff.model.change import Bearing
-from fleetdiff.model.fields import PRINTABLE, Request, TimeOrEpoch, examples
+from fleetdiff.model.fields import PRINTABLE, WEB_ADDRESS, Request, TimeOrEpoch, examples
 from fleetdiff.model.finding import SEVERITY_RANK, Finding, Severity, ValueCount
 from fleetdiff.model.report import Verdict
 
@@ -88,7 +88,7 @@ class NewDeploy(Request):
     title: str = Field(min_length=1, max_length=300, pattern=PRINTABLE)
     zone: str | None = Field(default=None, max_length=200, pattern=PRINTABLE, description="A zone, cluster or group.")
     version: str | None = Field(default=None, max_length=200, pattern=PRINTABLE)
-    url: str | None = Field(default=None, max_length=2000, pattern=r"^https?://[!-~]+$")
+    url: str | None = Field(default=None, max_length=2000, pattern=WEB_ADDRESS)
     at: TimeOrEpoch | None = Field(default=None, description="Now, if left out.")
 
 

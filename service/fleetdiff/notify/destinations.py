@@ -1,10 +1,12 @@
 """Managing destinations. Their secrets go in and never come out."""
 
+from typing import Any
+
 from fleetdiff.model.digests import Digest
 from fleetdiff.model.errors import Conflict, NotFound
 from fleetdiff.notify import outbox, phrases, stored_destinations
 from fleetdiff.notify.configured import all_destinations, configured_destinations, refuse_if_configured
-from fleetdiff.notify.destination_spec import DestinationSpec
+from fleetdiff.notify.destination_spec import SETTINGS, DestinationSpec
 from fleetdiff.notify.digest import new_id, site_url
 from fleetdiff.notify.replies import Destination, Trial
 from fleetdiff.notify.scheduler import current_schedules
@@ -21,6 +23,12 @@ def list_destinations(context: Context) -> list[Destination]:
 
 def get_destination(context: Context, name: str) -> Destination:
     return _shown(context, _find(context, name))
+
+
+def settings_without_secrets(context: Context, name: str) -> dict[str, Any]:
+    """For an admin who edits it."""
+    spec, secrets = all_destinations(context).get(name), {each.name for each in SETTINGS.values() if each.secret}
+    return spec.model_dump(exclude=secrets) if isinstance(spec, DestinationSpec) else {"name": name}
 
 
 def save_destination(context: Context, spec: DestinationSpec, actor: str) -> Destination:

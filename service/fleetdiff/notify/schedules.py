@@ -27,9 +27,7 @@ def get_schedule(context: Context, name: str) -> Schedule:
 def save_schedule(context: Context, spec: ScheduleSpec, actor: str) -> Schedule:
     """Create or replace. What its readers were told stays told."""
     refuse_if_configured("schedule", spec.name, configured_schedules(context))
-    known = all_destinations(context)
-    if unknown := [name for name in spec.destinations if name not in known]:
-        raise InputError(f"destinations: none is named {unknown[0]!r}; create it first")
+    _require_destinations(context, spec)
     fields = spec.model_dump(include=set(ScheduleSpec.model_fields))
     row = store.schedule_rows(context.db).get(spec.name)
     old = row.spec if row and row.spec else {}
@@ -37,6 +35,24 @@ def save_schedule(context: Context, spec: ScheduleSpec, actor: str) -> Schedule:
     store.save_schedule(context.db, spec.name, fields, context.now(), restart=retimed)
     audit(context.db, context.now(), actor, "schedule.update" if old else "schedule.create", spec.name, fields)
     return get_schedule(context, spec.name)
+
+
+def rename_schedule(context: Context, name: str, spec: ScheduleSpec, actor: str) -> Schedule:
+    """Saves it under the spec's name, which no other schedule has."""
+    for each in (name, spec.name):
+        refuse_if_configured("schedule", each, configured_schedules(context))
+    _require_destinations(context, spec)
+    old, _ = _find(context, name)
+    store.delete_schedule(context.db, spec.name)  # What is left of one that the config file once had.
+    store.rename_schedule(context.db, name, spec.name, old.model_dump() | {"name": spec.name})
+    audit(context.db, context.now(), actor, "schedule.rename", name, {"name": spec.name})
+    return save_schedule(context, spec, actor)
+
+
+def _require_destinations(context: Context, spec: ScheduleSpec) -> None:
+    known = all_destinations(context)
+    if unknown := [name for name in spec.destinations if name not in known]:
+        raise InputError(f"destinations: none is named {unknown[0]!r}; create it first")
 
 
 def delete_schedule(context: Context, name: str, actor: str) -> None:

@@ -17,6 +17,7 @@ from fleetdiff.api.routes import routers
 from fleetdiff.server import direct, jobs, openapi
 from fleetdiff.server.guard import Guard
 from fleetdiff.service.context import Context
+from fleetdiff_web.error_pages import for_a_browser
 
 
 class _Application(FastAPI):
@@ -61,8 +62,8 @@ def create_app(context: Context) -> FastAPI:
     return app
 
 
-async def _one_line(_: Request, error: Exception) -> Response:
+async def _one_line(request: Request, error: Exception) -> Response:
     response = reply_to(error)
     if response is None:
         raise error
-    return response
+    return for_a_browser(request.scope, response)

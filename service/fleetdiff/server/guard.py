@@ -23,6 +23,7 @@ from fleetdiff.model.errors import Forbidden
 from fleetdiff.server import screening
 from fleetdiff.service.settings import Settings
 from fleetdiff.store import failures
+from fleetdiff_web.error_pages import for_a_browser
 
 # These read their own bodies, under the snapshot's limits, and repair strange text rather than refuse a node.
 SNAPSHOT_PATHS = ("/api/v1/snapshots", "/api/v1/checkins")
@@ -71,7 +72,7 @@ class Guard:
                 error_id = secrets.token_hex(6)
                 log.exception("%s %s failed", scope["method"], scope["path"], extra={"error_id": error_id})
                 response = error_reply(500, f"an internal error; the service's log has it under {error_id}")
-            await response(scope, receive, reply)
+            await for_a_browser(scope, response)(scope, receive, reply)
         finally:
             _record(scope, status, time.perf_counter() - started)
 

@@ -10,6 +10,7 @@ from fleetdiff.model.finding import Finding
 from fleetdiff.service import baselines
 from fleetdiff.service.evaluation import baseline_findings, current
 from fleetdiff_web.pages import Pages
+from fleetdiff_web.refusals import require_own_name
 from fleetdiff_web.rendering import url
 from fleetdiff_web.views.memo import Memo
 from fleetdiff_web.views.paging import page_of
@@ -30,8 +31,12 @@ def show(visit: Visit) -> Response:
         for group in environment.groups
         if group.nodes
     ]
-    page = page_of(baselines.list_baselines(visit.context), visit.whole_number("start"))
-    return visit.render("baselines.html", page=page, groups=groups[:1000])
+    listed = baselines.list_baselines(visit.context)
+    editing, form = visit.edited("baseline", {each.name: each for each in listed}), visit.typed_into("/baselines")
+    if editing and not form:
+        form = {"name": editing.name, "place": json.dumps([editing.environment, editing.group])}
+    page = page_of(listed, visit.whole_number("start"))
+    return visit.render("baselines.html", page=page, groups=groups[:1000], form=form, editing=editing)
 
 
 @pages.get("/baseline")
@@ -56,6 +61,8 @@ def pin(visit: Visit) -> Response:
     except (ValueError, TypeError, RecursionError):
         raise InputError("choose a group to pin") from None
     spec = visit.spec(BaselineSpec, environment=environment, group=group)
+    taken = {each.name for each in baselines.list_baselines(visit.context)}
+    require_own_name("baseline", spec.name, visit.query("edit"), taken, "/baselines")
     return redirect(url("/baseline", name=baselines.pin_baseline(visit.context, spec, visit.actor).name))
 
 

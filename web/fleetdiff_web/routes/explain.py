@@ -59,6 +59,6 @@ def _request(visit: Visit) -> ExplainRequest:
         "having": [{"key": each.key, "values": list(each.values)} for each in conditions],
         "environment": form.get("environment"),
         "at": visit.at,
-        "ignore": form.get("ignore", "").split(),
+        "ignore": visit.words("ignore"),
     }
     return validated(ExplainRequest, fields)

@@ -11,7 +11,9 @@ from fleetdiff.gate.waiving import effect_of
 from fleetdiff.model.errors import NotFound
 from fleetdiff.model.explanation import Explained
 from fleetdiff.model.finding import Finding, unfolded
+from fleetdiff.model.globs import matches
 from fleetdiff.model.history import Appearance
+from fleetdiff.model.rollouts import SET_AT_LAUNCH
 from fleetdiff.model.waivers import Waiver, WaiverSpec
 from fleetdiff.model.words import short_names
 from fleetdiff.render.markdown import finding_markdown
@@ -110,6 +112,8 @@ def show(visit: Visit) -> Response:
         markdown=f"{finding_markdown(finding, over=over).rstrip()}\n\n<{permalink}>\n",
         # A waiver is for a finding of the whole environment.
         may_waive=is_present and not at and not visit.view.is_applied,
+        may_preflight=bool(comparison and not at and finding.nodes)
+        and any(matches(fact.key, SET_AT_LAUNCH) for fact in finding.facts),
         usual_expiry=(visit.now + USUAL_WAIVER).date().isoformat(),
     )
 

@@ -4,9 +4,17 @@ from urllib.parse import quote
 
 from starlette.responses import Response
 
-from fleetdiff.model.schedules import ScheduleSpec
+from fleetdiff.engine.grouping import place
+from fleetdiff.model.errors import InputError
+from fleetdiff.model.globs import matches
+from fleetdiff.model.node import Placement
+from fleetdiff.model.schedules import ScheduleSpec, names_group
+from fleetdiff.model.words import some
 from fleetdiff.notify import destinations, schedules
+from fleetdiff.store.nodes.reading import label_sets
+from fleetdiff_web.formatting import as_fields
 from fleetdiff_web.pages import Pages
+from fleetdiff_web.refusals import require_own_name
 from fleetdiff_web.visit import Visit, redirect
 
 pages = Pages()
@@ -16,21 +24,48 @@ DESTINATION = "destination:"  # each destination has a checkbox of its own
 
 @pages.get("/schedules")
 def show(visit: Visit) -> Response:
-    form = visit.form if "cron" in visit.form or "name" in visit.form else {"critical_at_once": "on"}
-    if (name := visit.query("edit")) and not visit.problem:
-        form = _as_form(schedules.get_schedule(visit.context, name))
+    listed, places = schedules.list_schedules(visit.context), _places(visit)
+    editing = visit.edited("schedule", {each.name: each for each in listed if each.source == "api"})
+    form = visit.typed_into("/schedules") or (_as_form(editing) if editing else {"critical_at_once": "on"})
     return visit.render(
         "schedules.html",
-        schedules=schedules.list_schedules(visit.context),
+        schedules=listed,
+        editing=editing.name if editing else "",
+        unmatched={each.name: _unmatched(each, places) for each in listed},
         destinations=destinations.list_destinations(visit.context),
         form=form,
     )
 
 
 def _as_form(schedule: ScheduleSpec) -> dict[str, str]:
-    fields = {name: value for name, value in schedule.model_dump().items() if value}
-    form = {name: ", ".join(value) if isinstance(value, list) else str(value) for name, value in fields.items()}
-    return form | {DESTINATION + name: "on" for name in schedule.destinations}
+    return as_fields(schedule.model_dump()) | {DESTINATION + name: "on" for name in schedule.destinations}
+
+
+def _places(visit: Visit) -> set[Placement]:
+    return {place(labels, visit.context.config) for labels in label_sets(visit.context.db)}
+
+
+def _unmatched(spec: ScheduleSpec, places: set[Placement]) -> list[str]:
+    """The names in it that no node answers to. Before the first node reports, nothing can be said."""
+    watched = {each.group for each in places if spec.covers(each.environment, [])}
+    environments = [name for name in spec.environments if not any(matches(each.environment, [name]) for each in places)]
+    groups = [name for name in spec.groups if not any(names_group([name], group) for group in watched)]
+    return environments + groups if places else []
+
+
+def _require_places(visit: Visit, spec: ScheduleSpec, old: ScheduleSpec | None) -> None:
+    """A glob may be meant for what is still to come, and a name that it had before may have been right."""
+    places, before = _places(visit), [*old.environments, *old.groups] if old else []
+    for name in _unmatched(spec, places):
+        if name not in before and "*" not in name:
+            if name in spec.environments:
+                what, known = "environment", {each.environment for each in places}
+            else:
+                what, known = "group", {each.group for each in places if spec.covers(each.environment, [])}
+            raise InputError(
+                f"there is no {what} {name!r} to watch; there are: {some(known, 12)}. "
+                "For one that is still to come, end its name with *"
+            )
 
 
 @pages.post("/schedules", again=show)
@@ -41,7 +76,13 @@ def save(visit: Visit) -> Response:
         critical_at_once="critical_at_once" in visit.form,
         paused="paused" in visit.form,
     )
-    schedules.save_schedule(visit.context, spec, visit.actor)
+    editing, existing = visit.query("edit"), {each.name: each for each in schedules.list_schedules(visit.context)}
+    require_own_name("schedule", spec.name, editing, existing, "/schedules")
+    _require_places(visit, spec, existing.get(editing))
+    if editing and editing != spec.name:
+        schedules.rename_schedule(visit.context, editing, spec, visit.actor)
+    else:
+        schedules.save_schedule(visit.context, spec, visit.actor)
     return redirect("/schedules")
 
 

@@ -27,8 +27,24 @@ const keys = {
   "?": () => document.getElementById("keys").showModal(),
 };
 
+function closeMenus(clicked) {
+  const open = all("details.menu[open]").filter((menu) => !menu.contains(clicked ?? null));
+  for (const menu of open) menu.open = false;
+  return open[0];
+}
+
+// In a closed list, each arrow or letter is a change. That is only browsing, so the filter waits for Enter or Apply.
+let isBrowsing = false;
+function browse({ key, target }) {
+  if (key === "Enter" && target.form.dataset.changed) return target.form.requestSubmit();
+  isBrowsing = true;
+  setTimeout(() => (isBrowsing = false), 100);
+}
+
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key === "Escape") closeMenus()?.querySelector("summary").focus();
+  if (event.target.matches(".filters select")) browse(event);
   if (event.target.closest("input, textarea, select")) {
     if (event.key === "Escape") event.target.blur();
   } else if (Object.hasOwn(keys, event.key)) {
@@ -53,6 +69,7 @@ async function copy(text) {
 }
 
 document.addEventListener("click", async ({ target }) => {
+  closeMenus(target);
   if (target.closest("[data-keys]")) keys["?"]();
   target.closest(".cut")?.classList.add("open");
   const button = target.closest("[data-copy]");
@@ -64,12 +81,20 @@ document.addEventListener("click", async ({ target }) => {
 });
 
 document.addEventListener("change", ({ target }) => {
-  if (target.matches(".filters select")) target.form.requestSubmit();
+  if (!target.matches(".filters select")) return;
+  if (!isBrowsing) return target.form.requestSubmit();
+  target.form.dataset.changed = "yes";
+  for (const apply of target.form.querySelectorAll("[data-without-script]")) apply.hidden = false;
 });
 
 document.addEventListener("submit", (event) => {
-  const question = event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+  const form = event.target;
+  const question = event.submitter?.dataset.confirm ?? form.dataset.confirm;
+  if (form.dataset.sent || (question && !confirm(question))) return event.preventDefault();
+  if (form.method !== "post") return;
+  // The service carries a form out once anyway; this keeps the first answer, which may hold a new token.
+  form.dataset.sent = "yes";
+  setTimeout(() => delete form.dataset.sent, 5000);
 });
 
 // Fields left empty stay out of permalinks.

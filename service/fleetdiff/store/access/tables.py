@@ -1,6 +1,6 @@
-"""The tables of tokens, sessions, the service's own secrets and the audit log."""
+"""The tables of tokens, sessions, sent forms, the service's own secrets and the audit log."""
 
-from sqlalchemy import JSON, BigInteger, Column, ForeignKey, Integer, LargeBinary, String, Table, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Column, ForeignKey, Integer, LargeBinary, String, Table, Text
 
 from fleetdiff.store.base import Serial, UTCDateTime, metadata
 
@@ -35,6 +35,14 @@ sessions = Table(
     Column("digest", LargeBinary, primary_key=True),
     Column("token_id", String(16), ForeignKey("tokens.id", ondelete="CASCADE"), nullable=False, index=True),
     Column("expires_at", UTCDateTime, nullable=False),
+)
+
+sent_forms = Table(
+    "sent_forms",
+    metadata,
+    Column("digest", LargeBinary, primary_key=True),
+    Column("sent_at", UTCDateTime, nullable=False),
+    Column("is_done", Boolean, nullable=False),
 )
 
 service_secrets = Table(

@@ -12,7 +12,7 @@ from fleetdiff.store.bulk import save_rows, upsert
 from fleetdiff.store.database import Database
 from fleetdiff.store.history.records import Record
 from fleetdiff.store.notify.outbox import keep
-from fleetdiff.store.notify.tables import destinations, disabled_destinations, open_pages, schedules
+from fleetdiff.store.notify.tables import destinations, disabled_destinations, open_pages, reports, schedules
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,14 @@ def save_schedule(db: Database, name: str, spec: Record | None, now: datetime, *
         if restart:
             changes["handled_until"] = write.excluded.handled_until
         connection.execute(write.on_conflict_do_update(index_elements=["name"], set_=changes))
+
+
+def rename_schedule(db: Database, name: str, new_name: str, spec: Record) -> None:
+    """It keeps what it has told, its digests, and the alerts that it has yet to resolve."""
+    renamed = update(schedules).filter_by(name=name).values(name=new_name, spec=spec, version=schedules.c.version + 1)
+    db.write(
+        renamed, *(update(each).filter_by(schedule=name).values(schedule=new_name) for each in (reports, open_pages))
+    )
 
 
 def delete_schedule(db: Database, name: str) -> None:
