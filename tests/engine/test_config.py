@@ -112,6 +112,13 @@ def test_a_table_that_only_the_service_uses_stops_only_the_service(tmp_path, tab
         load_config(path)
 
 
+def test_a_mistake_in_the_history_table_stops_no_gate_but_is_said(tmp_path, caplog):
+    path = tmp_path / "fleetdiff.toml"
+    path.write_text('ignore = ["packages.*"]\n[history]\npatience = "long"')
+    assert load_rules(path).ignore == ("packages.*",)
+    assert "history.patience" in caplog.text
+
+
 def test_watch_overrides_a_pool():
     gpu, web = fleet(2), fleet(1, pool="web")
     put(web, "sysctl", "net.core.somaxconn", "65535")

@@ -1,7 +1,7 @@
 """The one reader of fleetdiff.toml."""
 
+import logging
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,8 @@ from fleetdiff.model.errors import InputError, about
 from fleetdiff.model.fields import validated
 from fleetdiff.model.policy import Policy
 from fleetdiff.model.source import sources
+
+log = logging.getLogger(__name__)
 
 DEFAULT_FILE = Path("fleetdiff.toml")
 _FOR_THE_SERVICE = ("schedule", "destination", "retention")
@@ -33,9 +35,12 @@ def load_config(path: Path | str | None, wanted: Callable[[str], bool] = bool) -
 
 def load_rules(path: Path | str | None) -> Config:
     """For commands on files. What only the service uses may be filled in when it is deployed, and stops no gate."""
-    with suppress(InputError):
+    rules = load_config(config_file(path), lambda name: name not in ("history", *_FOR_THE_SERVICE, *sources()))
+    try:
         return load_rules_and_history(path)
-    return load_config(config_file(path), lambda name: name not in ("history", *_FOR_THE_SERVICE, *sources()))
+    except InputError as error:
+        log.warning("fleetdiff: %s; the defaults of [history] are used", error)
+        return rules
 
 
 def load_rules_and_history(path: Path | str | None) -> Config:
