@@ -265,6 +265,22 @@ def test_a_changed_secret_shows_only_under_the_fleets_key():
     assert changed_keys("new-secret-value", b"another key" * 3) == []
 
 
+def test_a_secret_that_an_older_collector_shows_is_no_change():
+    key, snapshots = b"k" * 32, snapshots_of(fleet_of("clean"))
+    download = "\ncurl -H 'X-JFrog-Art-Api: hunterhunter' https://a.example/ping\n"
+    for snapshot in snapshots:
+        snapshot["sections"]["bootstrap"]["user_data"][0]["text"] += download
+        snapshot["redaction"] = {"key_id": key_id(key), "rules": 1}
+
+    def changes(line):
+        parts = redacted_parts((A.user_data() + line).encode(), key)
+        request = CheckRequest(environment="train", zone=A.name, user_data_parts=parts, redaction_key_id=key_id(key))
+        return check_nodes(request, list(map(split, snapshots)), DEFAULT_CONFIG, NOW).preflight.changes
+
+    assert changes(download) == []
+    assert changes(download.replace("a.example", "b.example"))
+
+
 def test_unread_or_stale_user_data_is_too_little_data():
     snapshots = snapshots_of(fleet_of("clean"))
     for snapshot in snapshots:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Iterator
 
-from fleetdiff_collector.redact import values
-from fleetdiff_collector.redact.names import Secrecy, secrecy
+from fleetdiff_collector.redact import nested, values
+from fleetdiff_collector.redact.names import as_header, holds_headers, secrecy
 from fleetdiff_collector.redact.source import DATA, Source, Span
 
 _NAME = r"(?<![\w.-])(?P<name>[\w.-]{2,120})"
@@ -18,7 +18,7 @@ _FLAG = re.compile(
     r"""(?:["']?,\s{0,80}|["']?\r?\n[ \t]*- +|["']?[ \t]+(?:\\\r?\n[ \t]*)?)(?=[^\s<>|&;=-])(?!["']-)"""
 )
 _DIRECTIVE = re.compile(
-    r"(?:^[ \t]*(?:(?:ENV|setenv|set)[ \t]+)?|\b(?:set|login[ \t]+\S{1,200})[ \t]+(?:\S{1,200}:)?)"
+    r"(?:^[ \t]*(?:(?:ENV|setenv|set)[ \t]+)?|(?:\bset|[_-]header|\blogin[ \t]+\S{1,200})[ \t]+(?:\S{1,200}:)?)"
     r"(?P<name>[A-Za-z_][\w.-]{2,120})"
     r"""[ \t]+(?=(?:[^\s"'=:]\S{0,4096}|"[^"\n]{1,4096}"|'[^'\n]{1,4096}');?[ \t]*(?:\r?$|--|&&))""",
     re.M,
@@ -34,10 +34,14 @@ _SUBSTITUTION = re.compile(r"""(?<![\w/])s([/|#])[<{@%]{0,2}([A-Z_]{4,80})[>}@%]
 _STATEMENT_START = re.compile(r"""[ \t]*(?:#[ \t]*)?(?:- +)*(?:(?:export|local|readonly|declare -\w+)[ \t]+)?["']?""")
 _YAML_PROPERTIES = re.compile(r"(?:(?:&[\w-]+|!![a-z]+)[ \t]+)*")
 _YAML_BLOCK = re.compile(r"[|>][-+0-9]{0,2}[ \t]*(?:#.*)?\r?$", re.M)
-_NOTHING_MORE = re.compile(r"(?:#.*)?\r?$", re.M)
+_NOTHING_MORE = re.compile(r"(?:&[\w-]+[ \t]*)?(?:#|\r?$)", re.M)
 _YAML_REFERENCE = re.compile(r"\*[a-z_-]+\r?$|![A-Za-z]+ ", re.M)
 _ENCLOSED = {quote: re.compile(rf"[^\n=;&\\{quote}]{{1,256}}=*(?={quote})") for quote in "\"'"}
 _ENCLOSED_WHOLE = {quote: re.compile(rf"(?:(?! [A-Z_]+=)[^\n\\\"']){{1,512}}(?={quote})") for quote in "\"'"}
+_HEADER_FLAG = re.compile(r"""(?:(?<!\S)-[A-Za-z]{0,6}H|-header)["']?[ \t=,]{0,8}\\?["']?\Z""")
+_LIST = re.compile(rf"(?:&[\w-]+[ \t]+)?(?={nested.OPENING.pattern})")
+_LIST_OF_STRINGS = re.compile(r"""(?=[\[{][\s"'\\\[]|\[\{|\{[\w-]{1,80} ?= ?["'])""")
+_ON_A_LATER_LINE = re.compile(r"""\s+(?=[\[{]|"[^"\n]*"[ \t]*[,}\r\n])""")
 _SIGNATURES = ("sig", "signature", "-signature", "hmac")
 
 
@@ -53,17 +57,43 @@ def assignments(source: Source) -> Iterator[Span]:
         if match.group("separator") == "=" and (before in ("?", "&") or text.endswith("&amp;", 0, start)):
             signs = name.lower().endswith(_SIGNATURES)
             spans = list(values.word(source, match.end(), "" if signs else name, query=True))
-        elif secrecy(name) or name.lower().endswith("id"):
-            spans = list(_assigned(source, match))
         else:
-            continue
+            if before in ("'", '"', " ", "=") and match.group("separator").startswith(":"):
+                name = as_header(name) if _HEADER_FLAG.search(text, max(0, start - 24), start) else name
+            if not (secrecy(name) or holds_headers(name) or name.lower().endswith("id")):
+                continue
+            spans, end = _under(source, match, name)
+            yield from spans  # Names among these are still read, so `done` stays.
+            if nested.is_spent(source):
+                return
+            spans = [] if end is not None else list(_assigned(source, match, name))
         yield from spans
         done = max((span.end for span in spans), default=done)
 
 
-def _assigned(source: Source, match: re.Match[str]) -> Iterator[Span]:
+def _under(source: Source, match: re.Match[str], name: str) -> nested.Found:
+    """The secrets in a list, a table or a block that is given to the name."""
+    text, separator, start = source.text, match.group("separator"), match.end()
+    if not secrecy(name) and not holds_headers(name):
+        return nested.Found([], None)
+    if separator in ("=", "+=") and text.startswith("(", start) and (source.is_script or name.isupper()):
+        return nested.brackets(source, start, name)
+    if match.group("close") == '"' and (later := _ON_A_LATER_LINE.match(text, start)):
+        start = later.end()
+        if text[start] == '"':
+            return nested.Found(list(values.word(source, start, name)), start)
+    if opening := (_LIST_OF_STRINGS if separator == "=" else _LIST).match(text, start):
+        return nested.brackets(source, opening.end(), name)
+    if separator.strip() == ":" and _NOTHING_MORE.match(text, start):
+        line = source.line_before(match.start())
+        if source.context(start) == DATA and _STATEMENT_START.fullmatch(line):
+            return nested.Found(list(nested.leaves(source, start, len(line.rstrip("\"'")), name)), start)
+    return nested.Found([], None)
+
+
+def _assigned(source: Source, match: re.Match[str], name: str) -> Iterator[Span]:
     text = source.text
-    name, separator, start = match.group("name"), match.group("separator"), match.end()
+    separator, start = match.group("separator"), match.end()
     line = source.line_before(match.start())
     opener = line[-1:] if line[-1:] in _ENCLOSED and not match.group("close") else ""
     if separator == ":" and line.endswith(("/", ":", "${")):
@@ -81,13 +111,10 @@ def _assigned(source: Source, match: re.Match[str]) -> Iterator[Span]:
     is_data = source.context(start) == DATA
     is_statement = is_data and not name.startswith("-") and bool(_STATEMENT_START.fullmatch(line))
     is_json_member = match.group("close") == '"' and text[start : start + 1].isdigit()
-    if text.startswith(("[", "{"), start) and not text.startswith("{{", start) and separator != "=":
-        if secrecy(name) == Secrecy.ALWAYS and not name.lower().endswith("authorization"):
-            yield from values.items(source, start, name)
-    elif is_statement and separator.strip() == ":" and not is_json_member:
-        yield from _yaml_value(source, start, len(line.rstrip("\"'")), name)
+    if is_statement and separator.strip() == ":" and not is_json_member:
+        yield from _yaml_value(source, start, line, name)
     elif is_statement and "=" in separator and (separator != "=" or _is_phrase(source, start, name)):
-        yield from values.rest_of_line(source, start, name, needs_quotes=True)
+        yield from _lines(source, start, line, name, needs_quotes=True)
     else:
         for span in values.word(source, start, name, whole=is_statement and separator == "="):
             quoted = text[span.start - 1] in "\"'" or span.start != start
@@ -99,17 +126,22 @@ def _is_phrase(source: Source, start: int, name: str) -> bool:
     return not name.isupper() and "=" not in source.text[start : source.line_end(start)].rstrip("=\r")
 
 
-def _yaml_value(source: Source, start: int, indent: int, name: str) -> Iterator[Span]:
+def _yaml_value(source: Source, start: int, before: str, name: str) -> Iterator[Span]:
     text = source.text
     properties = _YAML_PROPERTIES.match(text, start)
     start = properties.end() if properties else start
     if _YAML_BLOCK.match(text, start):
-        yield from values.secret_part(source, *values.block(source, start, indent), name)
-    elif _NOTHING_MORE.match(text, start):
-        if secrecy(name) == Secrecy.ALWAYS and not name.lower().endswith("authorization"):
-            yield from values.leaves(source, *values.block(source, start, indent), name)
+        yield from values.secret_part(source, *values.block(source, start, len(before.rstrip("\"'"))), name)
     elif not _YAML_REFERENCE.match(text, start):
-        yield from values.rest_of_line(source, start, name, needs_quotes=False)
+        yield from _lines(source, start, before, name, needs_quotes=False)
+
+
+def _lines(source: Source, start: int, before: str, name: str, *, needs_quotes: bool) -> Iterator[Span]:
+    """`before` is what precedes the name on its line."""
+    spans = list(values.rest_of_line(source, start, name, needs_quotes=needs_quotes))
+    yield from spans
+    if "#" not in before and secrecy(name) and (spans or not source.text[start : source.line_end(start)].strip()):
+        yield from nested.further_lines(source, start, len(before.rstrip("\"'")), name)
 
 
 def separated(source: Source) -> Iterator[Span]:

@@ -7,7 +7,10 @@ from enum import IntEnum
 from functools import lru_cache
 
 MARK = re.compile(r"<redacted(?::[0-9a-f]+)?>")
-NAME_HINTS = "pass|pw|secret|token|key|auth|cred|sig|psk|cookie|salt|bearer|jwt|encrypt|code|pat(?![a-z])"
+NAME_HINTS = (
+    "pass|pw|pswd|secret|token|key|auth|cred|sig|psk|cookie|salt|bearer|jwt|encrypt|code|pat(?![a-z])"
+    r"|pin(?![a-z])|community|licen|header|x-(?<![a-z]x-)"
+)
 
 
 class Secrecy(IntEnum):
@@ -16,14 +19,28 @@ class Secrecy(IntEnum):
     ALWAYS = 2
 
 
-_SECRET_ENDINGS = ("password", "passwd", "passphrase", "passcode", "secret", "token", "credential", "apikey")
-_KEYTOOL_ENDINGS = ("storepass", "keypass")
-_SECRET_WORDS = frozenset("pass pwd pw psk creds sshpass dbpass requirepass masterauth rootpw bindpw".split())
-_DOUBTFUL_WORDS = frozenset("key keys auth salt pat jwt bearer encrypt code".split())
+_SECRET_ENDINGS = (
+    *("password", "passwd", "passphrase", "passcode", "passkey", "pswd", "secret", "token", "authtok", "credential"),
+    "apikey",
+)
+_SECRET_WORDS = frozenset("pass pwd pw psk creds masterauth".split())
+# `rootpw`, `bindpass`, `srcstorepass`: a word that ends so is a password, if whose it is comes before. `bypass` is not.
+_SHORT_PASSWORD = re.compile(
+    "(?:admin|api|app|auth|bind|cert|db|ftp|key|ldap|login|mail|master|mysql|pg|priv|proxy|redis|require|root|smtp|ssh"
+    "|store|user|vpn)(?:pass|pwd?)$"
+)
+_SECRET_PAIRS = frozenset(
+    {
+        *((kind, "pin") for kind in "card hsm key pkcs slot so tpm user".split()),
+        *((kind, "community") for kind in "snmp trap read write ro rw".split()),
+        *((kind, "code") for kind in "activation registration reg".split()),
+    }
+)
+_DOUBTFUL_WORDS = frozenset("key keys auth salt pat jwt bearer encrypt code license licence".split())
 _KINDS_OF_SECRET_KEY = frozenset(
     "access account activation admin api app application auth certificate client customer deploy enc encryption "
-    "fastopen gossip hmac integration licence license master preshared private routing rss secret session shared "
-    "signing subscription unseal write".split()
+    "fastopen gossip heartbeat hmac ingest ingestion integration licence license master preshared priv private "
+    "routing rss secret session shared signing subscription unseal wep write".split()
 )
 _KINDS_OF_PUBLIC_KEY = frozenset(
     "public pub gpg pgp recv authorized host kms cache object s3 tag label taint topology partition sort".split()
@@ -37,6 +54,15 @@ _DESCRIPTORS = frozenset(
     "limit location manager max method min mode mount name names namespace param parameter path policy port process "
     "prompt provider providers ref region required retries role seconds server service sha256 size socket source "
     "stdin store strategy target timeout ttl type uri url user username version webhook".split()
+)
+# Beside a secret, these say whose it is and where it is used.
+_NEIGHBOURS = frozenset("description domain email key login registry scope scopes".split())
+_COLLECTIONS = frozenset("credentials creds passwords secrets tokens".split())
+_HEADER = re.compile(r"(?i)x(?:-[a-z0-9]+)+")
+_SECRET_HEADER_ENDINGS = frozenset("api auth authentication key session signature".split())
+_PUBLIC_HEADER_WORDS = frozenset(
+    "checksum commit correlation digest etag fingerprint hash idempotency match md org owner request revision sha "
+    "tenant trace traceparent".split()
 )
 _SETTINGS = frozenset(
     "true false yes no on off none null nil ~ always never auto default optional required enabled disabled "
@@ -52,7 +78,7 @@ _PLAIN = re.compile(
       | arn:aws\S*
       | (?:sha\d+|md5)[:-][\w+/=]+
       | v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?
-      | \d:\d+\.\d+[\d.]*-[\w.+~]+                    # a package's version, with its epoch
+      | \d:\d+\.\d[\d.]*-[\w.+~]+                     # a package's version, with its epoch
       | [\w./+-]+\.(?:tar(?:\.[a-z]{2,3})?|tgz|zip|rpm|deb|whl|jar)
       | \d{1,3} | (?:\d+(?:ms|[smhd])){1,3}
       | ssh-(?:rsa|ed25519)\ .*
@@ -63,9 +89,10 @@ _PLAIN = re.compile(
     re.X,
 )
 _CREDENTIAL_BY_NAME = re.compile(r"(?:Load|Import|Condition|Assert)Credential")  # systemd's
-_AMOUNT = re.compile(r"(?i)(?:max|min|num)[\w-]*tokens$")
+_AMOUNT = re.compile(r"(?i)(?:max|min|num)[\w-]{0,120}tokens$")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 _OPAQUE = re.compile(r"[\w+/=.:~-]{12,}")
+_LONG_RUN = re.compile(r"[A-Za-z0-9+/]{12,}")
 _RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
 
 
@@ -79,25 +106,65 @@ def secrecy(name: str) -> Secrecy:
         words.pop()
     if not words or words[-1] == "nopasswd" or _CREDENTIAL_BY_NAME.match(name):
         return Secrecy.NONE
-    if words[-1] in ("authorization", "cookie"):
+    if words[-1].endswith("authorization") or words[-1] == "cookie" or tuple(words[-2:]) in _SECRET_PAIRS:
         return Secrecy.ALWAYS
     for index in reversed(range(len(words))):
         word, before = words[index], words[index - 1] if index else ""
         if word in _DESCRIPTORS and not (word == "auth" and index == len(words) - 1):
             return Secrecy.NONE
-        if word in _SECRET_WORDS or word.rstrip("s").endswith(_SECRET_ENDINGS) or word.endswith(_KEYTOOL_ENDINGS):
+        if word in _SECRET_WORDS or word.rstrip("s").endswith(_SECRET_ENDINGS) or _SHORT_PASSWORD.search(word):
             return Secrecy.ALWAYS
         if word.endswith("key") and (word[:-3] or before) in _KINDS_OF_SECRET_KEY:
             return Secrecy.ALWAYS
+        if word == "keys" and index == len(words) - 1 and before in _KINDS_OF_SECRET_KEY:
+            return Secrecy.ALWAYS
     if words[-1] in _DOUBTFUL_WORDS and _KINDS_OF_PUBLIC_KEY.isdisjoint(words):
         return Secrecy.ALWAYS if name.isupper() and words[-1] == "key" else Secrecy.IF_RANDOM
-    return Secrecy.NONE
+    is_public = not (_KINDS_OF_PUBLIC_KEY.isdisjoint(words) and _PUBLIC_HEADER_WORDS.isdisjoint(words))
+    return Secrecy.IF_RANDOM if _HEADER.fullmatch(name) and not is_public else Secrecy.NONE
+
+
+def _last_word(name: str) -> str:
+    return "".join(_WORD.findall(name)[-1:]).lower()
+
+
+def as_header(name: str) -> str:
+    """Every vendor names its own header for a token. Most begin with `X-`, and the others are judged as if they did."""
+    return name if _HEADER.fullmatch(name) else f"X-{name}"
+
+
+def holds_headers(name: str) -> bool:
+    return name.lower().endswith(("header", "headers"))
+
+
+def inherited(parent: str | None, field: str) -> str | None:
+    """The name by which a field under `parent` is judged, beside its own; None if only its own counts."""
+    if not parent:
+        return None
+    if holds_headers(parent):
+        return as_header(field)
+    if field.lower().rstrip("s") in _FORMS:
+        return parent
+    # kubelet's `authorization:` holds settings, and a header's holds a token.
+    covers_fields = secrecy(parent) == Secrecy.ALWAYS and not parent.lower().endswith("authorization")
+    return parent if covers_fields and not describes(field) else None
+
+
+def names_a_table(heading: str) -> str | None:
+    """The name that covers the settings under `[heading]`. `[secrets]` has secrets; `[token]` has settings of one."""
+    name = None
+    for part in re.sub(r""""[^"]*"|'[^']*'""", "", heading).split("."):
+        is_collection = _last_word(part) in _COLLECTIONS or (
+            _last_word(part) == "keys" and secrecy(part) == Secrecy.ALWAYS
+        )
+        name = part if is_collection or holds_headers(part) else inherited(name, part)
+    return name
 
 
 def describes(name: str) -> bool:
     """Whether a field under `credentials:` is about the secret, as `name` and `username` are."""
-    words = _WORD.findall(name)
-    return bool(words) and words[-1].lower() in _DESCRIPTORS | {"key"} and secrecy(name) != Secrecy.ALWAYS
+    word = _last_word(name)
+    return word != "auth" and (word in _DESCRIPTORS or word in _NEIGHBOURS) and secrecy(name) != Secrecy.ALWAYS
 
 
 def names_secret_file(path: str) -> bool:
@@ -114,6 +181,9 @@ def is_secret(name: str, value: str, *, expands: bool = False) -> bool:
         return name.lower().replace("-", "_").endswith(("secret_id", "secretid")) and bool(_UUID.fullmatch(value))
     if value.isdigit() and _AMOUNT.search(name):
         return False
+    if level == Secrecy.IF_RANDOM and _HEADER.fullmatch(name):
+        is_token = _last_word(name) in _SECRET_HEADER_ENDINGS or _holds_token(value)
+        return is_token and is_literal(value, expands=expands)
     is_login = name.lower().endswith("auth") and ":" in value
     return (level == Secrecy.ALWAYS or is_login or looks_random(value)) and is_literal(value, expands=expands)
 
@@ -135,6 +205,12 @@ def is_literal(value: str, *, expands: bool = False) -> bool:
 
 def looks_random(value: str) -> bool:
     return bool(_OPAQUE.fullmatch(value)) and _mean_run(value) < 3.2
+
+
+def _holds_token(value: str) -> bool:
+    """Stricter than `looks_random`, which an address or a date passes."""
+    runs = (run for run in _LONG_RUN.findall(value) if not run.isdigit())
+    return bool(_UUID.fullmatch(value)) or any(map(looks_random, runs))
 
 
 def _is_scrambled(path: str) -> bool:

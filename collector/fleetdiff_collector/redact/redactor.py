@@ -7,12 +7,12 @@ import hmac
 import re
 from typing import Any
 
-from fleetdiff_collector.redact import commands, encoded, named, names, shapes
+from fleetdiff_collector.redact import commands, encoded, named, names, nested, shapes
 from fleetdiff_collector.redact.names import MARK, Secrecy
 from fleetdiff_collector.redact.source import BARE, DATA, Source, Span
 
 # Raise this whenever a rule hides more or less than before: hashes then compare only among equal versions.
-RULES_VERSION = 1
+RULES_VERSION = 2
 
 # A unit's, a package's or a sysctl's name: nothing is assigned in it, and no token is made of such short runs.
 _ONE_NAME = re.compile(r"[a-z0-9_./@-]*")
@@ -20,7 +20,10 @@ _LONG_RUN = re.compile(r"[a-z0-9]{12}")
 _NAME_HINT = re.compile(names.NAME_HINTS)
 # Most values have none of the hints, and cost one search.
 _RULES = (
-    (_NAME_HINT, (named.assignments, named.separated, named.elements, named.calls, named.placeholders)),
+    (
+        re.compile(rf"{names.NAME_HINTS}|curl"),
+        (named.assignments, named.separated, named.elements, named.calls, named.placeholders, nested.tables),
+    ),
     (re.compile(shapes.HINTS), (shapes.tokens, shapes.url_credentials, shapes.pem_blocks)),
     (
         re.compile(rf"{names.NAME_HINTS}|{commands.HINTS}|:(?:\d{{4,5}}|\*):|\]:\d"),
@@ -165,6 +168,8 @@ def _field(fields: dict[Any, Any], key: Any, parent: str) -> str:
     name = str(key)
     if name in ("value", "Value"):
         name = next((fields[label] for label in _PAIR_NAMES if isinstance(fields.get(label), str)), name)
+    if names.holds_headers(parent):
+        return names.as_header(name)
     inherits = parent and _NAME_HINT.search(parent.lower()) and names.secrecy(parent) == Secrecy.ALWAYS
     return parent if inherits and not names.describes(str(key)) else name
 

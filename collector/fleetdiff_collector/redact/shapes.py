@@ -16,6 +16,7 @@ _TOKEN = re.compile(
       | (?:gh[pousr]|github_pat|npm|hf|dckr_pat|do[opr]_v1|shp(?:at|ss)|whsec|glsa|glc|[sr]k_(?:live|test))_
             (?=[a-z_]{0,40}[A-Z0-9])[\w-]{20,}
       | (?:gl(?:pat|rt|dt|ptt)|xox[abeprs]|xapp|tskey|sk|pypi|NRAK)-(?=[a-z-]{0,40}[A-Z0-9])[\w-]{20,}(?![\w@-])
+      | AKCp[A-Za-z0-9]{60,} | cmVmdGtu[A-Za-z0-9]{50,}                       # JFrog
       | AIza[\w-]{35}
       | ya29\.[\w.-]{20,}
       | hv[sbr]\.[\w-]{20,}
@@ -49,7 +50,7 @@ _PUBLIC_PEM = ("CERTIFICATE", "PUBLIC", "PARAMETERS", "CRL", "SIGNATURE", "SIGNE
 
 HINTS = (
     r"akia|asia|abia|acca|gh[pousr]_|npm_|hf_|_v1_|shp|whsec|gl[a-z]{1,3}[_-]|k_live|k_test|xox|xapp|sk-|pypi-|nrak|aiza"
-    r"|ya29|hv[sbr]\.|sg\.|swmtkn|eyj|\.[a-z0-9]{16}|[$@]|hook|hc-ping|telegram|begin "
+    r"|ya29|hv[sbr]\.|sg\.|swmtkn|eyj|\.[a-z0-9]{16}|[$@]|hook|hc-ping|telegram|begin |akcp|cmvmdgtu"
 )
 
 

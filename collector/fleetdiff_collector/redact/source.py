@@ -25,6 +25,7 @@ class Source:
     def __init__(self, text: str) -> None:
         self.text = text
         self.is_script = bool(_SHEBANG.match(text))
+        self.read_under_names = 0  # characters, which `nested.py` limits
         self._starts: list[int] = []
         self._contexts: list[str] = []
 

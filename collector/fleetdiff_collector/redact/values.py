@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Iterator
 
-from fleetdiff_collector.redact.names import describes, is_literal, is_secret, secrecy
+from fleetdiff_collector.redact.names import is_literal, is_secret, secrecy
 from fleetdiff_collector.redact.source import BARE, Source, Span
 
 # A word is first weighed on this many characters, so that a long line of harmless words costs linear time.
@@ -27,9 +27,6 @@ _LITERAL_IN_EXPANSION = re.compile(
     r"""\$\{\w+:?[-=]["']?([^{}"'\n]{1,256})["']?\}|\$\((?:echo|printf)(?: -n)? ["']?([^\s"'|)]{1,4096})["']? ?[|)]"""
 )
 _COMMENT = re.compile(r"[ \t]#")
-_LEAF = re.compile(r"""[ \t]*(?:- +)*(?:["']?([\w./-]+)["']?:(?:[ \t]+|\r?$))?""", re.M)
-_ITEM = re.compile(r"""\s*,?\s*(?:["']?([\w./-]+)["']?[ \t]*(?::\s|:(?=["'])|=)\s*)?""")
-_FLOW_WORD = re.compile(r"[^\s,\[\]{}]*")
 
 
 def word(source: Source, start: int, name: str, *, query: bool = False, whole: bool = False) -> Iterator[Span]:
@@ -81,39 +78,15 @@ def block(source: Source, start: int, indent: int) -> tuple[int, int]:
     return first, last
 
 
-def leaves(source: Source, start: int, end: int, name: str) -> Iterator[Span]:
-    """The scalars of a YAML block that stands under a secret's name."""
-    while start < end:
-        leaf = _LEAF.match(source.text, start)
-        assert leaf is not None  # every part of the pattern is optional
-        start = leaf.end()
-        if not describes(leaf.group(1) or ""):
-            if source.text.startswith(("|", ">"), start):
-                first, start = block(source, start, len(source.line_before(max(leaf.start(1), leaf.start()))))
-                yield from secret_part(source, first, start, name)
-            elif not source.text.startswith(("#", "[", "{", "&", "*", "!"), start):
-                yield from rest_of_line(source, start, name, needs_quotes=False)
-        start = source.line_end(start) + 1
+def string_at(text: str, start: int) -> tuple[int, int, str] | None:
+    """The extent of what is between the quotes that open at `start`, and the quote. None if they never close."""
+    opening = _OPENING.match(text, start)
+    end = _string_end(text, opening.end(), opening.group(1)) if opening else -1
+    return (opening.end(), end, opening.group(1)) if opening and 0 <= end < len(text) else None
 
 
-def items(source: Source, start: int, name: str) -> Iterator[Span]:
-    """The scalars of a bracketed list or table that stands under a secret's name, up to the first nested one."""
-    text = source.text
-    position = start + 1
-    while item := _ITEM.match(text, position):
-        quote = text[item.end() : item.end() + 1]
-        if quote in _STRING_BODIES:
-            first = item.end() + 1
-            last = _end(_STRING_BODIES[quote], text, first, len(text))
-            position = last + 1
-        else:
-            first = item.end()
-            position = last = _end(_FLOW_WORD, text, first, len(text))
-            if first == last:
-                return
-        if not describes(item.group(1) or ""):
-            for span in secret_part(source, first, last, name):
-                yield span._replace(needs_quotes=span.start == item.end())
+def _string_end(text: str, start: int, quote: str) -> int:
+    return _end(_STRING_BODIES[quote], text, start, len(text)) if quote in _STRING_BODIES else text.find(quote, start)
 
 
 def secret_part(source: Source, start: int, end: int, name: str, quote: str = "") -> Iterator[Span]:
@@ -133,12 +106,9 @@ def secret_part(source: Source, start: int, end: int, name: str, quote: str = ""
 
 def _quoted(source: Source, start: int, quote: str, name: str) -> Iterator[Span]:
     text = source.text
-    if quote in _STRING_BODIES:
-        if source.is_script and source.context(start) == BARE:
-            return  # the quote closes a string, as in `read -p "Password: " x`
-        end = _end(_STRING_BODIES[quote], text, start, len(text))
-    else:
-        end = text.find(quote, start, start + 16384)
+    if quote in _STRING_BODIES and source.is_script and source.context(start) == BARE:
+        return  # the quote closes a string, as in `read -p "Password: " x`
+    end = _string_end(text, start, quote)
     if end < 0 or end == len(text):
         end = _end(_WHOLE_WORD, text, start, len(text))  # never closed
     elif text[start:end][:1].isspace() and len(quote) == 1 and source.line_before(start - 1).count(quote) % 2:

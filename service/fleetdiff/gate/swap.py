@@ -9,7 +9,7 @@ import orjson
 from fleetdiff.facts.extract import template_facts
 from fleetdiff.gate.merging import merged
 from fleetdiff.gate.soundness import unseen_changes
-from fleetdiff.gate.user_data import may_equal, without_hashes
+from fleetdiff.gate.user_data import may_equal, shows_secrets, without_hashes
 from fleetdiff.model.checks import Change
 from fleetdiff.model.keys import PRESENT
 from fleetdiff.model.launches import Merger, UserDataPart
@@ -97,11 +97,12 @@ def with_user_data(parts: Sequence[UserDataPart], key_id: str | None, merger: Me
     @cache
     def bootstrap(present: Template, redaction: str) -> Mapping[str, Template]:
         same_key = bool(key_id and redaction) and orjson.loads(redaction).get("key_id") == key_id
+        entries = present.load()
+        same_key = same_key and not shows_secrets(entries["user_data"])
         texts = [part.text if same_key else without_hashes(part.text) for part in parts]
         user_data = [
             part.model_dump(exclude_defaults=True) | {"text": text} for part, text in zip(parts, texts, strict=True)
         ]
-        entries = present.load()
         whole = merged(user_data, entries["user_data"], merger) if merger else user_data
         return {} if whole is None else {"bootstrap": Template.of("bootstrap", entries | {"user_data": whole})}
 

@@ -1,6 +1,7 @@
 """Proposed user data: unwrapped and redacted as a collector would, and compared where secrets are hidden."""
 
 import re
+from typing import Any
 
 from fleetdiff.model.checks import MAX_USER_DATA_CHARACTERS, CheckRequest, UserDataPart
 from fleetdiff.model.errors import InputError
@@ -41,6 +42,12 @@ def proposed_parts(request: CheckRequest) -> list[UserDataPart] | None:
 def redacted_again(parts: list[UserDataPart]) -> list[UserDataPart]:
     redactor = Redactor(None)
     return [part.model_copy(update={"text": redactor.text(part.text)}) for part in parts]
+
+
+def shows_secrets(parts: list[Any]) -> bool:
+    """Whether a collector with older rules left in a node's user data what a proposal's marks stand for."""
+    texts = (part.get("text") for part in parts if isinstance(part, dict))
+    return any(isinstance(text, str) and Redactor(None).text(text) != text for text in texts)
 
 
 def _require_text(texts: list[str]) -> None:

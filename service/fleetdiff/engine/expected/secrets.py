@@ -10,7 +10,10 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from itertools import product
 
+import orjson
+
 from fleetdiff.engine.expected.case import Classes, Ruling, distinct
+from fleetdiff.parsers.encodings import unwrapped
 from fleetdiff_collector.redact.hashes import without_hashes
 
 SECRET = re.compile(r"<redacted(?::\w+)?>")
@@ -53,15 +56,30 @@ def _comparable_with(redaction: str, column: Classes) -> Classes:
     """The batches with that key, and the others whose value differs from theirs whatever its secrets are."""
     values = {value for batch, value in column.items() if batch.cohort.redaction == redaction and value}
     outlines = {around_secrets(value) for value in values if has_secret(value)}
+    hidden = set(map(_count_secrets, values))
 
-    def comparable(value: str | None) -> bool:
+    def comparable(value: str | None, own: str) -> bool:
         if value is None or not values:
             return True
         if not has_secret(value):
             return not outlines  # other rules may not have taken it for a secret
+        if _count_secrets(value) not in hidden and _rules(own) != _rules(redaction):
+            return False  # they may also hide more of one value, or less
         return bool(outlines) and around_secrets(value) not in outlines
 
-    return {batch: value for batch, value in column.items() if batch.cohort.redaction == redaction or comparable(value)}
+    return {
+        batch: value
+        for batch, value in column.items()
+        if batch.cohort.redaction == redaction or comparable(value, batch.cohort.redaction)
+    }
+
+
+def _count_secrets(value: str) -> int:
+    return len(SECRET.findall(unwrapped(value) or value))
+
+
+def _rules(redaction: str) -> object:
+    return orjson.loads(redaction or "{}").get("rules")
 
 
 @dataclass
