@@ -83,7 +83,7 @@ def _ipv4_addresses(host: Host) -> Iterator[str]:
         name, destination, gateway, *_, mask, _, _, _ = line.split()
         if not int(gateway, 16) and int(mask, 16) and not _NOT_THE_NODES.match(name):
             subnets.append((bin(int(mask, 16)).count("1"), int(destination, 16), int(mask, 16)))
-    for address in sorted(set(re.findall(r"([\d.]+)\n\s+/32 host LOCAL", host.value("/proc/net/fib_trie")))):
+    for address in sorted(set(re.findall(r"([\d.]{7,15})\n\s+/32 host LOCAL", host.value("/proc/net/fib_trie")))):
         number = int.from_bytes(socket.inet_aton(address), sys.byteorder)
         if lengths := [length for length, network, mask in subnets if number & mask == network]:
             yield f"{address}/{max(lengths)}"

@@ -12,6 +12,7 @@ from typing import Iterator
 MAX_BYTES = 4 * 1024 * 1024
 MAX_LAYERS = 12
 MAX_PARTS = 200
+_MOST_GZIP_MEMBERS = 1000
 GZIP_MAGIC = b"\x1f\x8b"
 
 # Longer prefixes first. The first line types a part, and overrides the declared types in _VAGUE_TYPES.
@@ -67,8 +68,11 @@ def gzip(raw: bytes, level: int = 9) -> bytes:
 
 def gunzip(data: bytes, limit: int) -> bytes:
     """Every member of a gzip stream, refused as soon as it grows past `limit` bytes."""
-    plain = bytearray()
+    plain, members = bytearray(), 0
     while data.startswith(GZIP_MAGIC):
+        members += 1
+        if members > _MOST_GZIP_MEMBERS:  # At the end of each, zlib copies all the rest.
+            raise UserDataError(f"gzip data has more than {_MOST_GZIP_MEMBERS} members")
         stream = zlib.decompressobj(wbits=31)
         try:
             plain += stream.decompress(data, limit - len(plain) + 1)

@@ -12,63 +12,13 @@ from pathlib import Path
 import pytest
 import yaml
 
-from fleetdiff.parsers.cmdline import kernel_arguments
-from fleetdiff.parsers.files import command_facts, file_facts
+from fleetdiff.parsers.files import file_facts
 from fleetdiff.parsers.userdata import user_data_facts
+from tests.support.fuzzing import check_section, check_text
 
 SAMPLES = Path(__file__).parents[3] / "shared" / "samples"
 needs_samples = pytest.mark.skipif(not SAMPLES.is_dir(), reason="../shared/samples is not here")
 FOLDERS = {"sysctl.d": "/etc/sysctl.d/", "systemd": "/etc/systemd/system/", "env": "/etc/default/"}
-PATHS = ["/a", "/a.json", "/a.yaml", "/a.toml", "/a.service", "/a.env", "/a.ini", "/a.sh", "/a.py", "/proc/1/cmdline"]
-PATHS += [
-    f"/etc/{name}" for name in "hosts fstab resolv.conf sysctl.conf modprobe.conf limits.conf sshd_config".split()
-]
-SEEDS = [
-    '#!/bin/bash -e\nA="x ${B:-y}"; f() { local u=$1; curl -o /k "$u"; }\nfor i in a b; do f http://h/$i; done\n'
-    "case $A in x|y) echo 1 >> /a;; *) :;; esac\ncat <<EOF | base64 -d > /b.json\neyJhIjogMX0=\nEOF\n"
-    "if [[ -f /x && $(id -u) < 1 ]]; then systemctl mask a || true; fi\n"
-    "X=(--a=1 b); printf '%s\\n' \"${X[@]}\" | tee /c",
-    "#cloud-config\nwrite_files:\n- {path: /a, encoding: b64, content: QT0x}\nruncmd:\n- [ls, -l]\n- &a x\n- *a\n",
-    "kind: NodeConfig\nspec:\n  kubelet: {flags: [--a=b]}\n  containerd:\n    config: |\n      [a]\n      b = 1\n",
-    '[settings.a]\n"b" = [1, {c = 2.0}]\nuser-data = "QT0xCkI9Mgo="\n[[x]]\nd = 1979-05-27\n',
-    'Content-Type: multipart/mixed; boundary="B"\n\n--B\nContent-Type: text/plain\n\n#!/bin/sh\nls\n--B--\n',
-    "[Service]\nEnvironment='A=--x=1' B=2\nExecStart=\nExecStart=/a --b c \\\n $D\n",
-    '{"a": [{"name": "x", "b": [1, null]}], "c": "--d=e"}',
-    "nameserver 1.1.1.1\noptions a:1\n/dev/a / xfs ro 0 0\n* soft nofile 1\na {\nb=1\n}\n",
-]
-PIECES = [
-    *"'\"`\\$(){}[]<>|&;#=:,-*!%\n\t \0",
-    "${",
-    "$(",
-    "<<",
-    "<<<",
-    "fi",
-    "esac",
-    "do",
-    "\ud800",
-    "⟦",
-    "\u2028",
-    "\x85",
-]
-PIECES += [
-    "<redacted:1>",
-    "--",
-    "- ",
-    "!!binary ",
-    "<<: ",
-    "set ",
-    "bash -c ",
-    "eval ",
-    "function ",
-    "export ",
-    "\x0c",
-    "\xa0",
-]
-
-
-def everything(text, paths=PATHS):
-    user_data = user_data_facts([{"content_type": "", "text": text}])
-    return [user_data.facts, command_facts(text), kernel_arguments(text), *(file_facts(path, text) for path in paths)]
 
 
 def samples():
@@ -117,23 +67,10 @@ def test_a_changed_digit_in_any_line_of_a_sample_shows():
                 assert parse("\n".join([*lines[:place], edited, *lines[place + 1 :]])) != facts, (file, line)
 
 
-def mutated(rng):
-    text = rng.choice(SEEDS)
-    for _ in range(rng.randint(1, 6)):
-        start = rng.randrange(len(text) + 1)
-        other = rng.choice(SEEDS)
-        cut = rng.randrange(len(other))
-        insert = rng.choice([rng.choice(PIECES), rng.choice(PIECES), "", other[cut : cut + rng.randrange(40)]])
-        text = text[:start] + insert + text[start + rng.choice([0, 0, 1, 5, 60]) :]
-    return text
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_fuzzing(seed):
-    rng = random.Random(seed)
-    for _ in range(400):
-        for facts in everything(mutated(rng), rng.sample(PATHS, 4)):
-            assert all(type(key) is str and key and type(value) is str for key, value in facts.items())
+@pytest.mark.parametrize(("check", "seeds"), [(check_text, 1600), (check_section, 300)])
+def test_fuzzing(check, seeds):
+    for seed in range(seeds):
+        check(random.Random(seed))
 
 
 def doubling(first, step, times=40):

@@ -21,10 +21,10 @@ KEPT = "kept"
 _APPLIES_FILTERS = re.compile(r"/environments/(compare|fact|findings|charts|images)|/nodes|/findings/.+")
 _HAS_NO_VIEW = re.compile(r"/(sign-in|sign-out|static/.*|api/.*)")
 # Jinja escapes `<` and `"` in all that nodes and users wrote, so these match only the templates' own markup.
-_ADDRESS = re.compile(r'(<a\b[^>]*? href="|<form\b(?=[^>]* method="post")[^>]*? action=")(/(?!/)[^"]*)')
-_GET_FORM = re.compile(r'<form\b(?![^>]* method="(?:post|dialog)")([^>]*)>.*?(?=</form>)', re.DOTALL)
+_ADDRESS = re.compile(r'(<a\b[^<>]*? href="|<form\b(?=[^<>]* method="post")[^<>]*? action=")(/(?!/)[^"]*)')
+_GET_FORM = re.compile(r'<form\b(?![^<>]* method="(?:post|dialog)")([^<>]*)>.*?(?=</form>|\Z)', re.DOTALL)
 _ACTION = re.compile(r' action="([^"]*)"')
-_FIELD = re.compile(r'<(?:input|select|textarea)\b[^>]*? name="([^"]*)"(?:[^>]*? value="([^"]*)")?')
+_FIELD = re.compile(r'<(?:input|select|textarea)\b[^<>]*? name="([^"]*)"(?:[^<>]*? value="([^"]*)")?')
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ def resets(host: Host, survey: Survey) -> dict[str, int]:
 def _statistics(host: Host, interface: str) -> dict[str, int]:
     if not host.live:
         output = host.value(f"{RECORDED_COMMANDS}/ethtool-{interface}")
-        return {name: int(value) for name, value in re.findall(r"(\w+): (\d+)", output)}
+        return {name: int(value) for name, value in re.findall(r"\b(\w+): (\d+)", output)}
     with suppress(OSError):
         return ethtool_statistics(interface)
     return {}

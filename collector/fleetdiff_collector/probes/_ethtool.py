@@ -85,7 +85,7 @@ def _offloads(interface: str) -> dict[str, str]:
 
 def _recorded(host: Host, interface: str) -> dict[str, Any]:
     about, rings, features = (host.value(f"{RECORDED_COMMANDS}/ethtool-{flag}-{interface}") for flag in "igk")
-    switches = re.findall(r"(?m)^\s*([\w-]+): (on|off)(?: \[requested \w+\])?\s*$", features)
+    switches = re.findall(r"(?m)^[ \t]*([\w-]+): (on|off)(?: \[requested \w+\])?[ \t\r]*$", features)
     return {
         "firmware": "".join(re.findall(r"(?m)^firmware-version: *(.*)", about)).strip(),
         # The limits are printed first, so the current sizes replace them.

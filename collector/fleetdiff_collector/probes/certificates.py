@@ -17,7 +17,7 @@ WATCHED = (
     *("/etc/containerd/certs.d/*/*.c*rt", "/etc/docker/certs.d/*/*.c*rt", "/var/lib/rancher/*/agent/*.crt"),
 )
 _NAMED_SO = re.compile(r"\.(crt|ce?rt?|pem)$")
-_OF_AUTHORITIES = re.compile(r"(?i)[/._-](ca|bundle|roots?)[._-][^/]*$")
+_OF_AUTHORITIES = re.compile(r"(?i)[/._-](ca|bundle|roots?)[._-][^/]{0,255}$")
 _PEM = re.compile(rb"-----BEGIN CERTIFICATE-----([^-]+)-----END")
 # In DER, the first sequence of two times is the validity.
 _VALIDITY = re.compile(rb"\x30[\x1e\x20\x22](?:\x17\x0d|\x18\x0f)(\d{12,14})Z(?:\x17\x0d|\x18\x0f)(\d{12,14})Z")

@@ -42,7 +42,7 @@ def _v2(host: Host) -> dict[str, Any]:
     for name in ("cgroup.type", "cgroup.events"):  # Only the true root lacks them.
         if host.exists(f"{MOUNT}/{name}"):
             raise Unreadable(f"{MOUNT} has {name}, {_NOT_THE_ROOT}")
-    counts = {name: int(number) for name, number in re.findall(r"(\w+) (\d+)", host.read(f"{MOUNT}/cgroup.stat"))}
+    counts = {name: int(number) for name, number in re.findall(r"\b(\w+) (\d+)", host.read(f"{MOUNT}/cgroup.stat"))}
     if counts.keys() >= {"nr_subsys_memory", "nr_dying_subsys_memory"}:
         live, dying = counts["nr_subsys_memory"], counts["nr_dying_subsys_memory"]
     elif counts.keys() >= {"nr_descendants", "nr_dying_descendants"}:

@@ -15,7 +15,7 @@ from . import _nvidia, _pci
 NVIDIA, AMD = "10de", "1002"
 CLASSES = ("0300", "0302", "0380", "1200")  # displays, 3D controllers and accelerators
 NO_ANSWER = {"79", "119", "120"}  # Xids: it fell off the bus, or its own processor timed out or failed
-_XID = re.compile(r"NVRM: Xid \((?:PCI:)?([\w:.]+)[^)]*\): (\d+)")
+_XID = re.compile(r"NVRM: Xid \((?:PCI:)?([\w:.]{1,40})[^)]{0,200}\): (\d+)")
 
 
 def read(host: Host, survey: Survey) -> dict[str, Any] | None:

@@ -43,5 +43,5 @@ def read(host: Host, survey: Survey) -> dict[str, Any]:
 
 def chosen(text: str) -> str:
     """`always [madvise] never` gives `madvise`."""
-    match = re.search(r"\[(.*?)\]", text)
+    match = re.search(r"\[([^\[\]\n]*)\]", text)
     return match[1] if match else text

@@ -20,7 +20,7 @@ _NOT_THE_NODES = re.compile(
     r".*/(pods/[0-9a-f-]{32,36}/|plugins/kubernetes\.io|io\.containerd\.|tmpmounts/|csi/|[0-9a-f]{64}(/|$))"
     r"|.*/(kubelet/(pods|plugins)|docker/(overlay2?|containers|plugins|volumes)|containers/storage|lib/(ecs|snapd))\b"
     # Images' layers, as SOCI, stargz, Nydus and OverlayBD mount them while some container needs them.
-    r"|.*/(snapshots/\d+/(fs|mnt|block/mountpoint)|[^/]*nydus[^/]*/mnt)(/|$)"
+    r"|.*/(snapshots/\d+/(fs|mnt|block/mountpoint)|[^/]{0,255}nydus[^/]{0,255}/mnt)(/|$)"
     # Sessions, snaps, and what the kernel's own trees mount when first asked.
     r"|/(run|var/run|tmp|var/tmp|snap|proc|sys(?!/fs/bpf$)|dev(?!/shm$|/hugepages))/"
 )

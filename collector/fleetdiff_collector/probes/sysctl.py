@@ -21,7 +21,7 @@ _LEFT_OUT = re.compile(
     r"|kernel\.(random|ns_last_pid|pty\.nr|perf_event_max_sample_rate|hostname|sched_domain|hung_task_detect_count)$"
     r"|(net\.netfilter\.nf_conntrack_count|dev\.cdrom\.info|sunrpc\.transports)$"
     # Reading needs CAP_SYS_ADMIN, so they would be absent under the hardened unit and present under sudo.
-    r"|(net\.core\.bpf_jit_(harden|kallsyms|limit)|kernel\.\w*apparmor\w*)$"
+    r"|(net\.core\.bpf_jit_(harden|kallsyms|limit)|kernel\.\w{0,64}apparmor\w*)$"
     # Interfaces come and go with pods.
     r"|net\.\w+\.(conf|neigh)\.(?!(all|default)(\.|$))"
 )

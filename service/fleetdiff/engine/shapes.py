@@ -29,6 +29,7 @@ _OPAQUE = re.compile(
     re.IGNORECASE,
 )
 _BLOB = re.compile(r"[A-Za-z0-9+/]{40,}={0,2}")
+_IN_AN_ID = "[A-Za-z0-9+/=]"
 _LONG_WORD = re.compile(r"[A-Za-z0-9]{10,}")
 _PEM = re.compile(r"-----BEGIN [A-Z ]+-----.*?(?:-----END [A-Z ]+-----|\Z)", re.DOTALL)
 # AWS ends these names with a random part too short to tell by itself.
@@ -52,7 +53,9 @@ _ID_WORDS = frozenset(
 )
 _TIME_WORDS = frozenset("time timestamp date at ts epoch since generated created updated modified started last".split())
 _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*")
-_COMMIT_IN_PATH = re.compile(rf"://[^/]+/.*(?<![0-9a-z-]){_HEX}{{7}}(?:[0-9a-f]{{0,5}}|[0-9a-f]{{33}})(?![0-9a-z-])")
+_COMMIT_IN_PATH = re.compile(
+    rf"(?m)^(?>.*?://[^/]{{1,300}}+/).*(?<![0-9a-z-]){_HEX}{{7}}(?:[0-9a-f]{{0,5}}|[0-9a-f]{{33}})(?![0-9a-z-])"
+)
 
 
 def words(text: str) -> list[str]:
@@ -112,7 +115,9 @@ def outlines(texts: Iterable[str]) -> dict[str, str]:
         pieces = outline.split(ID)
         if len(pieces) > 4 or outline not in found.values():
             continue
-        pattern = re.compile(r"[A-Za-z0-9+/=]+".join(map(re.escape, pieces)))
+        first, *middle, last = map(re.escape, pieces)
+        # The earliest place for each piece is the best, so none is tried again.
+        pattern = re.compile(first + "".join(f"(?>{_IN_AN_ID}+?{each})" for each in middle) + f"{_IN_AN_ID}+{last}")
         for text, own in found.items():
             is_rarer = own != outline and counts[own] <= counts[outline]
             if is_rarer and len(text) in lengths[outline] and pattern.fullmatch(text):

@@ -27,7 +27,7 @@ _COMPARISON = re.compile(r"\s*([<>]=?)\s*([-+v]?\.?\d[\w.,:+~%-]*)\s*", re.ASCII
 _QUANTITY = re.compile(
     r"~?([-+]?(?:\d{1,3}(?:,\d{3}){1,9}|\d{0,30}\.?\d{1,30})(?:[eE][-+]?\d{1,3})?) ?([^\d.\s]{0,12})"
 )
-_VERSION = re.compile(r"(?<![\w.])v?(?:(\d{1,9}):)?(\d{1,30}(?:\.\d{1,30})*)(?!\d)(?=([^\s/@]*))", re.ASCII)
+_VERSION = re.compile(r"(?<![\w.])v?(?:(\d{1,9}):)?(\d{1,30}(?:\.\d{1,30})*)(?!\d)(?=([^\s/@]{0,200}))", re.ASCII)
 _NAMES_A_VERSION = re.compile(r"(?i)(version|release)(_id)?$|^kernel\.modules\.[^.:]+$")
 _BEFORE_THE_RELEASE = re.compile(r"(?i)[-~._]?(alpha|beta|pre|rc|dev)(?![a-z])")
 _PLAINLY_A_VERSION = re.compile(r"v?\d+\.\d+\.\d+([-+~][\w.+~-]*)?|v\d+\.\d+", re.ASCII)

@@ -15,7 +15,7 @@ _THEIR_PART = {
     "karpenter": re.compile(
         r"\A# Karpenter Generated NodeConfig|^/etc/eks/bootstrap\.sh '[^'\n]+' --apiserver-e", re.M
     ),
-    "eks": re.compile(r"^/etc/eks/bootstrap\.sh |^\s*apiServerEndpoint:", re.M),
+    "eks": re.compile(r"^/etc/eks/bootstrap\.sh |^[ \t]*apiServerEndpoint:", re.M),
 }
 # What they write into Bottlerocket's settings: over the user's, and where the user's have nothing.
 _OVERWRITTEN = re.compile(r"kubernetes\.(?:cluster-name|api-server|cluster-certificate|node-taints)")

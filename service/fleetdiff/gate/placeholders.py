@@ -17,7 +17,7 @@ _NOT_SHELL = ("nodeconfig.", "settings.", "url.include")
 _JINJA = re.compile(r"\{\{[^{}\n]*+\}\}")
 _OTHER_TEMPLATES = re.compile(r"<%=[^%\n]*+%>|\$\{\$\}\{\w+\}|\$\{[A-Za-z_]\w*+\.[^{}\n]*+\}")
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*+)(?:::\w+)?\}")
-_OPTIONAL_ARGUMENTS = re.compile(r"(?<=\S)(?: \$\{\w+\})++$")
+_OPTIONAL_ARGUMENTS = re.compile(r"(?<=\S)(?: \$\{\w+\}){1,50}+$")
 _EMPTY = Flaw(
     "missing a value in a URL or in what joins the cluster",
     "Nothing in the user data sets the variable, so it is empty, or stays as it is written.",

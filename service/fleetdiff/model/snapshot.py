@@ -37,6 +37,8 @@ STANDARD_SECTIONS = (
 )
 
 _JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_GZIP_PIECE = 4096  # At the end of each member, zlib copies all the rest that it was given.
+_NOT_PADDING = re.compile(rb"[^\0]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep, the limit for one snapshot"
 _LARGEST_INTEGER = 2**63 - 1
@@ -58,18 +60,22 @@ def parse_snapshot(data: bytes) -> Snapshot:
 
 def gunzip(data: bytes, limit: int = MAX_SNAPSHOT_BYTES) -> bytes:
     """Decompress without ever holding more than `limit` bytes."""
-    plain = bytearray()
-    while data:
+    plain, rest = bytearray(), memoryview(data)
+    while rest:
         member = zlib.decompressobj(wbits=31)
-        try:
-            plain += member.decompress(data, limit + 1 - len(plain))
-        except zlib.error as error:
-            raise SnapshotError(f"not valid gzip ({error})") from None
-        if len(plain) > limit:
-            raise SnapshotTooLarge(f"larger than {limit:,} bytes once decompressed")
+        while rest and not member.eof:
+            piece = rest[:_GZIP_PIECE]
+            try:
+                plain += member.decompress(piece, limit + 1 - len(plain))
+            except zlib.error as error:
+                raise SnapshotError(f"not valid gzip ({error})") from None
+            if len(plain) > limit:
+                raise SnapshotTooLarge(f"larger than {limit:,} bytes once decompressed")
+            rest = rest[len(piece) - len(member.unused_data) :]
         if not member.eof:
             raise SnapshotError("the gzip data is cut short")
-        data = member.unused_data.lstrip(b"\0")
+        following = _NOT_PADDING.search(rest)
+        rest = rest[following.start() if following else len(rest) :]
     return bytes(plain)
 
 

@@ -51,7 +51,7 @@ def _mergers(own: Any, header: str) -> dict[str, set[str]]:
     if isinstance(own, list):
         own = "+".join(f"{each.get('name')}({each.get('settings')})" for each in own if isinstance(each, dict))
     text = f"{own if isinstance(own, str) else ''}+{header}"[:1000].lower().replace("-", "_")
-    found = re.findall(r"(dict|list|str)\s*\(([^)]*)\)", text) or [("dict", "replace")]
+    found = re.findall(r"(dict|list|str)\s*\(([^)]{0,1000})\)", text) or [("dict", "replace")]
     return {name: set(re.findall(r"\w+", options)) for name, options in reversed(found)}
 
 

@@ -35,7 +35,7 @@ class Bootstrap(Section):
         (r"var\.(.+)", r"\1", "user data"),
         (r"systemctl\.(.+)", r"user data's systemctl for \1"),
         (r"file\.(.+?):line\..*", A_LINE, r"user data's \1"),
-        (r"file\.(.+?):(?:.*\bflag\.)(.+)", r"--\2", r"user data's \1"),
+        (r"file\.(.[^:]*):(?:.*\bflag\.)(.+)", r"--\2", r"user data's \1"),
         (r"file\.(.+?):(?:.{30,}\.(?=[^.]+\.))?(.+)", r"\2", r"user data's \1"),
         (r"(?:command|script\.line)\..*", A_COMMAND, "user data"),
         ("order", "another order of steps", "user data"),

@@ -13,7 +13,7 @@ from fleetdiff.sections.saying import Saying
 RELEASE = "kernel.release"
 _ON_DEMAND, _NEEDED = known("modules", "on_demand"), known("modules", "needed")
 _COMES_WITH_A_KERNEL = re.compile(r"kernel\.|sysctl\.|cgroups\.|packages\.(linux|kernel|kmod)|files\./boot/")
-_CHOSEN = re.compile(r"[\w +-]*\[([\w+-]+)\][\w +-]*")  # always [madvise] never
+_CHOSEN = re.compile(r"[\w +-]{0,200}\[([\w+-]+)\][\w +-]*")  # always [madvise] never
 _LISTED_WHOLE = ("cmdline", "modules")
 _NODES_TO_RULE_OUT_CHANCE = 10
 _arguments = lru_cache(maxsize=64)(kernel_arguments)

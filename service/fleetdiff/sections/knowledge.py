@@ -8,7 +8,7 @@ _TABLES = tomllib.loads(files("fleetdiff.sections").joinpath("knowledge.toml").r
 
 
 def known(table: str, name: str, flags: int = 0) -> re.Pattern[str]:
-    return re.compile("|".join(_TABLES[table][name]), flags)
+    return re.compile("|".join(_TABLES[table][name]), flags | re.DOTALL)
 
 
 def known_by_name(table: str) -> dict[str, re.Pattern[str]]:

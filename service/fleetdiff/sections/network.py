@@ -8,7 +8,8 @@ from fleetdiff.sections.base import Contrast, Layout, Lookup, Nearness, Section,
 from fleetdiff.sections.saying import Saying, Term
 
 _INTERFACE = re.compile(
-    r"interfaces\.(.+?)\.(driver|state|mtu|speed_mbps|tx_queue_length|bond_mode|firmware|(?:queues|rings|offloads)\..+)"
+    r"interfaces\.(.+?)\.(driver|state|mtu|speed_mbps|tx_queue_length|bond_mode|firmware|(?:queues|rings|offloads)\..+)",
+    re.DOTALL,
 )
 _ROUTE, _RULE = (re.compile(rf"{part}\.ipv([46])\.(.+)") for part in ("routes", "rules"))
 _BACKEND, _LEGACY_NAT = "network.iptables.backend", "iptables.legacy_nat"

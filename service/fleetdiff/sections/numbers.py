@@ -12,7 +12,9 @@ ABOUT = "~"  # begins a rounded value; the node's residue has the exact one
 
 SIZED_SYSCTL, SIZED_PROPERTY = known("follows_memory", "sysctls"), known("follows_memory", "unit_properties")
 FROM_MEMORY = re.compile(
-    rf"sysctl\.({SIZED_SYSCTL.pattern})|units\..*\.({SIZED_PROPERTY.pattern})|{known('follows_memory', 'keys').pattern}"
+    rf"sysctl\.({SIZED_SYSCTL.pattern})|units\..*\.({SIZED_PROPERTY.pattern})"
+    rf"|{known('follows_memory', 'keys').pattern}",
+    re.DOTALL,
 )
 _WITH_A_UNIT = re.compile(r"~?([-+]?\d{1,30}(?:\.\d+)?(?:[eE][-+]?\d+)?)\D{0,12}")
 _WHOLE_NUMBERS = re.compile(r"[0-9]{1,15}(\s+[0-9]{1,15}){0,5}")

@@ -51,8 +51,9 @@ _AT_REST = {"timer": ("running", "waiting"), "socket": ("running", "listening"),
 _PASSING = re.compile(r"activating|deactivating|(start|stop|reload|final|auto-restart|condition|cleaning).*")
 _NO_VALUE = ("", "0", "n/a", None)
 _MOVING_PROPERTY, _TRANSIENT = known("moves", "unit_properties"), known("moves", "units")
-_RUN_DETAILS = re.compile(r" ; start_time=\[[^}]*\}| ; next_elapse=[^}]*\}")
-_COMMAND = re.compile(r"\{ path=.*? ; argv\[\]=(.*?) ; (?:ignore_errors|flags)=(\S*)")
+_RUN_DETAILS = re.compile(r" ; (?:start_time=\[|next_elapse=)[^}]{0,500}+\}")
+# Where a command has no end, none after it on its line has one: `|.*` passes them all by.
+_COMMAND = re.compile(r"\{ path=(?:(?>.*? ; argv\[\]=)(.*?) ; (?:ignore_errors|flags)=(\S*)|.*)")
 UNIT_TYPES = "service socket target timer path mount automount swap slice scope device".split()
 _KEY = re.compile(rf"(.+\.(?:{'|'.join(UNIT_TYPES)})|[^.]+)(?:\.([A-Z]\w*))?")
 _RESTARTS = re.compile(r"units\.(.+)\.NRestarts")
@@ -281,7 +282,8 @@ def _unit_facts(name: str, encoded: bytes) -> list[tuple[str, str]]:
 
 
 def _commands(text: str) -> Facts:
-    for index, (command, lenient) in enumerate(_COMMAND.findall(text) or [(text, "")]):
+    commands = [found.groups() for found in _COMMAND.finditer(text) if found.lastindex]
+    for index, (command, lenient) in enumerate(commands or [(text, "")]):
         prefix = f"{index + 1}." if index else ""
         yield from ((prefix + leaf, value) for leaf, value in command_facts(command).items())
         if lenient not in ("", "no"):

@@ -18,6 +18,7 @@ IDS = "ids"  # of what its routes and ACL come from; they place a plan's changes
 ITS_VPC, BLACK_HOLE = "its VPC", "a black hole"
 
 _OWN_GROUP = "its own group"
+_MOST_RULES, _MOST_ENTRIES = 2000, 200  # of an instance's groups, and of an ACL; past what AWS allows
 _RULE = re.compile(r"(allow|deny)_(in|out)\.(.+)")
 _PEER = re.compile(r"(\S+) \((.+)\)")
 
@@ -90,7 +91,12 @@ def _table(entries: Entries, part: str) -> dict[str, Any]:
 
 
 def _rules(groups: dict[str, Any], acl: list[Rule]) -> Iterator[tuple[str, str]]:
-    for each in allowed_by(rule for lines in groups.values() for rule in read_rules(lines)):
+    rules = [rule for lines in groups.values() for rule in read_rules(lines)]
+    if len(rules) > _MOST_RULES or len(acl) > _MOST_ENTRIES:  # Each is weighed against all others, so these are not.
+        for part, listed_rules in ((GROUPS, rules), (ACL, acl)):
+            yield from ((f"{part}.{each.action}_{each.direction}.{each.traffic}", each.peer) for each in listed_rules)
+        return
+    for each in allowed_by(rules):
         yield f"{GROUPS}.allow_{each.direction}.{each.traffic}", each.peer
     entries = in_force(acl)
     for at, each in enumerate(entries):

@@ -23,7 +23,7 @@ HAZARD = Hazard(
     harm=Harm("stalled cores", "stalls a core", "stall a core"),
     is_only_a_sign=True,
 )
-_STALL = re.compile(r"stalls\.longest_seconds|counters\..*(longest|max).*stall.*seconds")
+_STALL = re.compile(r"^stalls\.longest_seconds|^counters\.(?>.*?(longest|max))(?>.*?stall).*seconds")
 _MOST_HOLDERS = 5
 
 

@@ -16,7 +16,7 @@ from fleetdiff.sections.packages import is_package
 
 _RUNS = ("enabled", "enabled-runtime")
 _FEARED: tuple[Move, ...] = ("broken", "fails", "enabled", "lowered", "disabled")
-_NUMBERED = re.compile(r"\d+(?:[.-]\d+)+")
+_NUMBERED = re.compile(r"(?<!\d)\d+(?:[.-]\d+)+")
 _YEAR = re.compile(r"20\d\d")
 
 

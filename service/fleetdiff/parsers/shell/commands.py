@@ -49,6 +49,7 @@ class Call:
         return read_arguments(self.words[1:], TOOLS.get(self.program))
 
     def path(self, path: str) -> str:
+        self.record.budget.spend(len(self.directory))
         return posixpath.normpath(path if path.startswith(("$", "~")) else posixpath.join(self.directory, path))
 
     def act(self, key: str, value: str, traced: str | None = None) -> None:

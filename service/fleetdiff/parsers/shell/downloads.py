@@ -7,8 +7,8 @@ from fleetdiff.parsers.arguments import TOOLS, read_arguments, spell
 from fleetdiff.parsers.words import MARK, PLACE, basename
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+]{1,15}://")
-_EXTENSION = re.compile(r"(?:\.(?:tar|t?gz|t?xz|bz2|zst|zip|rpm|deb|sh|bin|run|py|whl|jar|git|tmp|ya?ml|json))+$")
-_UNKNOWN = re.compile(rf"\$\{{[^}}]*\}}|\$\(.*\)|{MARK.pattern}")
+_EXTENSION = re.compile(r"(?:\.(?:tar|t?gz|t?xz|bz2|zst|zip|rpm|deb|sh|bin|run|py|whl|jar|git|tmp|ya?ml|json)){1,9}$")
+_UNKNOWN = re.compile(rf"\$\{{[^}}]{{0,200}}\}}|\$\(.{{0,200}}\)|{MARK.pattern}")
 _PLATFORM = re.compile(r"(?i)(?<![a-z])(?:linux|amd64|x86[-_]64|x64|arm64|aarch64|noarch|latest|stable)(?![a-z])")
 _VERSION = re.compile(r"(?i)(?:^|[-_.])(?:v?\d|[0-9a-f]{8,}(?![a-z])).*|\d+\.\d.*")
 _SENDING = frozenset({"d", "F", "T", "data-binary", "data-raw", "data-urlencode", "json", "post-data", "post-file"})

@@ -13,6 +13,7 @@ from fleetdiff.parsers.shell.faults import Names
 from fleetdiff.parsers.words import in_steady_order
 
 _SOURCE_LENGTH = 2000
+_SOURCE_SEARCHED = 100_000
 _SOURCES_KEPT = 5
 _INDEPENDENT_STEPS = ("file.", "sysctl.", "var.", "export.", "option.")
 
@@ -84,7 +85,7 @@ class Recorder:
 
     def add_all(self, prefix: str, facts: dict[str, str], source: str, used: Iterable[str] = ()) -> None:
         """Each fact's source is the line of `source` that holds it, where one does."""
-        lines = source.split("\n", 500)
+        lines = source[:_SOURCE_SEARCHED].split("\n", 500)
         for leaf, value in facts.items():
             self.add(prefix + leaf, value, _line_of(leaf, value, lines, self.budget), used)
 
@@ -160,7 +161,7 @@ def _holds(key: str, value: str, variable_key: str, variable: str) -> bool:
 def _line_of(leaf: str, value: str, lines: list[str], budget: Budget) -> str:
     if len(lines) == 1:
         return lines[0]
-    budget.spend(2 * len(lines))
+    budget.spend(2 * len(lines) + len(lines[-1]) // 200)
     name, start = leaf.rpartition(".")[2], value.partition("\n")[0]
     named = [line for line in lines if name in line]
     holding = [line for line in named or lines if start in line]

@@ -68,7 +68,7 @@ def skip_nested(text: str, position: int, depth: int = 0) -> int:
         return end + 1
     if depth > MAX_NESTING:
         raise ShellError("nested too deeply")
-    position += 1
+    position, has_line_end = position + 1, True
     while found := _SPECIAL.search(text, position):
         character, position = found[0], found.end()
         if character == _CLOSERS[opener]:
@@ -82,7 +82,8 @@ def skip_nested(text: str, position: int, depth: int = 0) -> int:
         elif found[1]:
             position = found.start() + 2
         elif character == "#" and opener == "(":
-            position = max(text.find("\n", position), position)
+            has_line_end = has_line_end and (end := text.find("\n", position)) >= 0
+            position = end if has_line_end else position
         elif opener in "({" and character in ("'", '"', "`", opener):
             position = skip_nested(text, position - 1, depth + 1)
     raise ShellError(f"{opener} is not closed")

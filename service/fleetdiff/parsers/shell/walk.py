@@ -138,7 +138,7 @@ class _Script:
         self._shell.begin()
         stream: Content | None = None
         for place, command in enumerate(pipeline):
-            self._record.budget.spend(_COST_OF_A_COMMAND)
+            self._record.budget.spend(_COST_OF_A_COMMAND + len(command.source) // 8 + len(self._record.options))
             if place and stream is None:
                 self._record.step("|")
             following = pipeline[place + 1] if place + 1 < len(pipeline) else None

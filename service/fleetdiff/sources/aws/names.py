@@ -3,7 +3,7 @@
 import re
 
 # What Terraform, EKS, Karpenter and CloudFormation append to a name.
-_SUFFIX = re.compile(r"[-_]?\d{14}\w*$|-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$|-[A-Z0-9]{12,13}$")
+_SUFFIX = re.compile(r"[-_]?\d{14}\w{0,255}$|-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$|-[A-Z0-9]{12,13}$")
 # Also shorter hashes, and CloudFormation's in mixed case.
 _RESOURCE_SUFFIX = re.compile(r"-\d{9,13}$|-(?=(?:[a-z]*[A-Z0-9]){4})[A-Za-z0-9]{12,13}$")
 
