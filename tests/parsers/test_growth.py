@@ -23,7 +23,6 @@ from tests.support.patterns import our_modules, uses
 BUILT_AT_RUN_TIME = {
     "fleetdiff.config.tables": "it checks the syntax of the user's own rule",
     "fleetdiff.engine.hazards.rules": "the user's own rule, on a text that is cut short",
-    "fleetdiff.engine.expected.placeholders": "a choice of escaped names",
     "fleetdiff.engine.shapes": "escaped pieces in atomic groups",
     "fleetdiff.engine.spellings": "a few letters and digits",
     "fleetdiff.model.globs": "fnmatch writes atomic groups",

@@ -16,6 +16,7 @@ WEAK, RANDOM = "hunterhunter", "q7Zk2LpX9vB4nR8sW1tY"
 SECRETS = {
     tomllib.loads: [
         '[host."https://a.example".header]\n  authorization = ["Bearer @@"]\n  accept = ["shown"]',
+        'tokens = [\n  # "@@",\n  "@@",\n]',
         'authorization=["Basic @@", "Bearer @@"]',
         'tokens = [\n  "@@", # shown ] "\n  \'@@\',\n  ["@@"],\n]\nother = ["shown"]',
         'credentials = { user = "shown", prod = { a = "@@", b = ["@@"] }, names = ["shown"], c = "@@" }',
@@ -34,6 +35,7 @@ SECRETS = {
         "secrets:\n  - |\n    @@\n  - name: shown\n    a: &first @@",
         "tokens:\n  [@@,\n   @@]\nother: shown",
         "passwords: &all [@@]",
+        "secrets:\n  registry: @@\n  service:\n    db: @@\n  server: {db: @@, name: shown}",
         "- password: @@\n    @@\n  other: shown",
         "headers:\n  Acme-Access: '%%'\n  Acme-Site: shown",
         'secrets: {url: "https://shown.example/?token=@@", a: @@}',

@@ -55,8 +55,6 @@ _DESCRIPTORS = frozenset(
     "prompt provider providers ref region required retries role seconds server service sha256 size socket source "
     "stdin store strategy target timeout ttl type uri url user username version webhook".split()
 )
-# Beside a secret, these say whose it is and where it is used.
-_NEIGHBOURS = frozenset("description domain email key login registry scope scopes".split())
 _COLLECTIONS = frozenset("credentials creds passwords secrets tokens".split())
 _HEADER = re.compile(r"(?i)x(?:-[a-z0-9]+)+")
 _SECRET_HEADER_ENDINGS = frozenset("api auth authentication key session signature".split())
@@ -145,6 +143,8 @@ def inherited(parent: str | None, field: str) -> str | None:
         return as_header(field)
     if field.lower().rstrip("s") in _FORMS:
         return parent
+    if field == "registry" and parent.lower().endswith("credentials"):
+        return None  # Bottlerocket's says where they are used.
     # kubelet's `authorization:` holds settings, and a header's holds a token.
     covers_fields = secrecy(parent) == Secrecy.ALWAYS and not parent.lower().endswith("authorization")
     return parent if covers_fields and not describes(field) else None
@@ -164,7 +164,7 @@ def names_a_table(heading: str) -> str | None:
 def describes(name: str) -> bool:
     """Whether a field under `credentials:` is about the secret, as `name` and `username` are."""
     word = _last_word(name)
-    return word != "auth" and (word in _DESCRIPTORS or word in _NEIGHBOURS) and secrecy(name) != Secrecy.ALWAYS
+    return word != "auth" and (word in _DESCRIPTORS or word == "key") and secrecy(name) != Secrecy.ALWAYS
 
 
 def names_secret_file(path: str) -> bool:

@@ -12,6 +12,7 @@ from fleetdiff_collector.redact.source import Source, Span
 OPENING = re.compile(r"\[|\{(?![{%])")
 _KEY = r"""(?:\\{0,3}["'](?P<quoted>[^\n"'\\]{1,200})\\{0,3}["']|(?P<bare>[\w./-]{1,200}))"""
 _GAP = re.compile(r"(?:\s|\\[nrt\n]|(?<=\s)(?:#|//).*)*")
+_COMMENTED_OUT = re.compile(r'"([^"\n]+)"')
 _MEMBER = re.compile(_KEY + r"""[ \t]{0,40}(?:=>?|:(?=[\s"'\\\[{])|(?<=["']):)""")
 _NOT_A_VALUE = re.compile(r"\{\{[^{}\n]*\}\}|[&*][a-z_-]+(?![^\s,\]}])|!![a-z]+")  # a template, anchor, alias or tag
 _LETTER = r"\$\{[^{}\s]*\}|\$\([^()\n]*\)|[^\s,\[\]{}()]"
@@ -44,6 +45,8 @@ def brackets(source: Source, start: int, name: str) -> Found:
     while position < len(text):
         gap = _GAP.match(text, position)
         assert gap is not None  # it may be empty
+        for quoted in _COMMENTED_OUT.finditer(text, position, gap.end()) if current else ():
+            spans += values.secret_part(source, *quoted.span(1), current or "", '"')
         position = gap.end()
         character = text[position : position + 1]
         if opened and (other := _NOT_A_VALUE.match(text, position)):
@@ -60,7 +63,7 @@ def brackets(source: Source, start: int, name: str) -> Found:
         elif character == ",":
             position, expects_value = position + 1, True
         elif opened[-1][0] == "{" and (member := _MEMBER.match(text, position)):
-            current, position, expects_value = inherited(opened[-1][1], _key(member)), member.end(), True
+            current, position, expects_value = inherited(name, _key(member)), member.end(), True
         elif not character or ("\n" in gap.group() and not expects_value and opened[-1][0] != "("):
             break  # never closed
         else:
@@ -109,8 +112,8 @@ def leaves(source: Source, start: int, indent: int, name: str) -> Iterator[Span]
             while parents[-1][0] >= column:
                 parents.pop()
         if is_entry:
-            parents.append((column, inherited(parents[-1][1], _key(leaf))))
-        current = parents[-1][1]
+            parents.append((column, inherited(name, _key(leaf))))
+        current = name if text.startswith("{", start) else parents[-1][1]  # A table's fields speak for themselves.
         if current and text.startswith(("|", ">"), start):
             first, start = values.block(source, start, column if is_entry else column - 1)
             yield from values.secret_part(source, first, start, current)
