@@ -8,6 +8,7 @@ from typing import Any
 
 import orjson
 
+from fleetdiff.facts.familiar import template_of, template_unless_named
 from fleetdiff.facts.past import restore_readings, summaries_in
 from fleetdiff.facts.residue import Residue
 from fleetdiff.model.marks import OPEN, Marker, expander, own_names
@@ -170,10 +171,8 @@ def _measures(moving: dict[str, Entries], collected_at: datetime) -> dict[str, f
 
 def _split_section(section: str, raw: Any, marker: Marker) -> tuple[Template, Entries]:
     shared, own = section_named(section).split(raw) if isinstance(raw, dict) else (raw, {})
-    template = Template.of(section, shared)
-    if marker.occurs_in(template.body):
-        template = Template.of(section, section_named(section).marked(shared, own, marker))
-    return template, own
+    template = template_unless_named(section, shared, marker)
+    return template or template_of(section, section_named(section).marked(shared, own, marker)), own
 
 
 def _joined(template: Template, own: Entries | None, node: Node) -> Any:

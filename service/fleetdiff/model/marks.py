@@ -61,16 +61,20 @@ class Marker:
         self._needles = [text.encode() for text in (OPEN, *self._id_ends, *others)]
 
     def occurs_in(self, encoded: bytes) -> bool:
-        return any(needle in encoded for needle in self._needles)
+        return any(map(encoded.__contains__, self._needles))
 
     def marked(self, data: Any) -> Any:
-        if isinstance(data, str):
-            return self._marked_text(data)
-        if not isinstance(data, dict | list) or not self.occurs_in(orjson.dumps(data)):
+        return self._marked(data, self._needles)
+
+    def _marked(self, data: Any, needles: list[bytes]) -> Any:
+        """A part is searched only for the needles that were found in the whole."""
+        if not (needles := [*filter(orjson.dumps(data).__contains__, needles)]):
             return data
+        if isinstance(data, dict):
+            return {self._marked(key, needles): self._marked(child, needles) for key, child in data.items()}
         if isinstance(data, list):
-            return [self.marked(child) for child in data]
-        return {self._marked_text(key): self.marked(child) for key, child in data.items()}
+            return [self._marked(child, needles) for child in data]
+        return self._marked_text(data) if isinstance(data, str) else data
 
     def _marked_text(self, text: str) -> str:
         text = text.replace(OPEN, _LITERAL_OPEN)
