@@ -17,7 +17,7 @@ import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import httpx
 
@@ -33,7 +33,10 @@ from tests.support.untidy import UntidyFleet
 POSTGRES = {"shared_buffers": "1GB", "max_wal_size": "8GB"}
 PARTS = ("report", "checkins", "storage")
 REPORTS = 5
-ROUNDS = 4  # of check-ins; the first is not timed
+# Of check-ins. In the first few the service learns what moves. One of whole snapshots comes before, and one after.
+UNTIMED_ROUNDS, TIMED_ROUNDS = 6, 3
+ROUNDS = UNTIMED_ROUNDS + TIMED_ROUNDS + 2
+BETWEEN_ROUNDS = timedelta(minutes=2)
 
 
 def main(argv=None):
@@ -107,7 +110,7 @@ class Bench:
         self.postgres = postgres
         self.untidy = UntidyFleet(nodes, datetime.now(UTC).replace(microsecond=0))
         # Early enough for the rounds of check-ins to follow, and late enough that no node turns stale meanwhile.
-        self.loaded_at = self.untidy.now - (ROUNDS + 1) * fleet.INTERVAL
+        self.loaded_at = self.untidy.now - ROUNDS * BETWEEN_ROUNDS
         self.url, self.baseline_url = self._databases()
 
     def _databases(self):
@@ -167,7 +170,7 @@ class Bench:
 
     def checkins(self, senders, connections, workers):
         say(f"check-ins from {senders:,} nodes")
-        times = [self.loaded_at + (step + 1) * fleet.INTERVAL for step in range(ROUNDS + 1)]
+        times = [self.loaded_at + (step + 1) * BETWEEN_ROUNDS for step in range(ROUNDS)]
         ids, wholes, deltas = fleet.messages(self.untidy, range(senders), times)
         with fleet.opened(self.url) as context:
             own = [tokens.enroll(context, node_id, actor="benchmark").token for node_id in ids]
@@ -177,23 +180,24 @@ class Bench:
 
         fleet.execute(self.url, "CHECKPOINT")
         with self._service(self.url, workers) as service:
-            first, warm_up, ours = (
-                Load(service.url, connections, [service.process.pid, self.postgres.process.pid]) for _ in range(3)
+            first, warm_up, ours, later = (
+                Load(service.url, connections, [service.process.pid, self.postgres.process.pid]) for _ in range(4)
             )
             replies = first.send(requests_to("snapshots", wholes[0]))
-            for step, changes in enumerate(deltas):
+            for step, changes in enumerate(deltas[:-1]):
                 based = (change | {"base": reply["receipt"]} for change, reply in zip(changes, replies, strict=True))
                 requests = requests_to("checkins", map(packed, based))
-                if step == 0:  # In a steady state, each process has met each token.
-                    replies, *_ = [warm_up.send(requests) for _ in range(4 * workers)]
+                if step < UNTIMED_ROUNDS:  # In a steady state, each process has met each token.
+                    replies, *_ = [warm_up.send(requests) for _ in range(workers)]
                 else:
                     replies = ours.send(requests)
                 assert {reply["status"] for reply in replies} == {"stored"}
+            assert {reply["status"] for reply in later.send(requests_to("snapshots", wholes[-1]))} == {"stored"}
         fleet.execute(self.url, "CHECKPOINT")
         with baseline.serving(self.baseline_url, workers) as (url, process):
             warm_up, theirs = (Load(url, connections, [process.pid, self.postgres.process.pid]) for _ in range(2))
             warm_up.send(requests_to("snapshots", wholes[1]))
-            for bodies in wholes[2:]:
+            for bodies in wholes[-TIMED_ROUNDS:]:
                 theirs.send(requests_to("snapshots", bodies))
 
         ratio, cpu = ours.per_second / theirs.per_second, [each.cpu_milliseconds_each for each in (ours, theirs)]
@@ -203,10 +207,11 @@ class Bench:
         waits = [f"{each.slow_milliseconds:.0f} ms" for each in (ours, theirs)]
         yield f"99th percentile wait, {connections} in flight", *waits
         yield "Body on the wire", *(f"{each.sent_bytes / len(each.waits) / 1000:.1f} kB" for each in (ours, theirs))
-        ratio = first.per_second / theirs.per_second
-        whole = f"{first.per_second:,.0f}", rates[1], f"{ratio:.2f} times as many", target("1", ratio >= 1)
-        yield "Whole snapshots each second (a node's first)", *whole
-        yield "CPU for each, service and Postgres", f"{first.cpu_milliseconds_each:.2f} ms", f"{cpu[1]:.2f} ms"
+        for load, which in ((first, "a node's first, to a new process"), (later, "a later one")):
+            ratio = load.per_second / theirs.per_second
+            whole = f"{load.per_second:,.0f}", rates[1], f"{ratio:.2f} times as many", target("1", ratio >= 1)
+            yield f"Whole snapshots each second ({which})", *whole
+            yield "CPU for each, service and Postgres", f"{load.cpu_milliseconds_each:.2f} ms", f"{cpu[1]:.2f} ms"
 
     def storage(self, nodes):
         say(f"a day of check-ins from {nodes:,} nodes")

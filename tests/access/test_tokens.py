@@ -1,3 +1,4 @@
+import asyncio
 from datetime import timedelta
 
 import pytest
@@ -82,6 +83,24 @@ def test_a_remembered_node_token_costs_no_query(client_for, db, clock, monkeypat
         assert node.get(ADMIN_ROUTE).status_code == 403
 
     assert statements == []
+
+
+def test_tokens_that_are_new_together_share_their_queries(context, db):
+    secrets = [tokens.enroll(context, f"i-{number}", actor="test").token for number in range(30)]
+    tokens.revoke(context, auth.id_of(revoked := secrets.pop()), actor="test")
+    forged = secrets[0][:-48] + "0" * 48
+    authenticator, statements = auth.Authenticator(context), []
+    event.listen(db.engine, "before_cursor_execute", lambda *arguments: statements.append(arguments[2]))
+
+    async def everyone():
+        scopes = [{"headers": [(b"authorization", f"Bearer {each}".encode())]} for each in (revoked, forged, *secrets)]
+        return await asyncio.gather(*map(authenticator.bearer, scopes), return_exceptions=True)
+
+    refused, unknown, *admitted = asyncio.run(everyone())
+    assert (str(refused), str(unknown)) == ("this token was revoked", "this service does not know the token")
+    assert [principal.node_id for principal in admitted] == [f"i-{number}" for number in range(29)]
+    assert sum("tokens" in statement for statement in statements) <= 6
+    assert {tokens.get(context, auth.id_of(each)).last_used_at for each in secrets} == {context.now()}
 
 
 def test_the_list_leaves_out_nodes_and_ended_tokens_unless_asked(api, clock):

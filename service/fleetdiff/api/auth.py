@@ -6,6 +6,7 @@ tokens for good instead, and asks the database every second which ones were revo
 
 import hmac
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
@@ -13,6 +14,7 @@ from typing import Literal
 from starlette.concurrency import run_in_threadpool
 from starlette.types import Scope
 
+from fleetdiff.api.gathering import Gathering
 from fleetdiff.api.rate import RateLimit
 from fleetdiff.model.access import ALLOWED_SCOPES, Permission, TokenScope
 from fleetdiff.model.errors import Forbidden, Unauthorized
@@ -61,6 +63,7 @@ class Authenticator:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._remembered: dict[str, _Remembered] = {}
+        self._good_tokens = Gathering(self._look_up_many)
         self._revocation: int | None = None
         self._polled_at = -float("inf")
         self._requests = RateLimit(context.settings.requests_per_second, "requests")
@@ -93,7 +96,7 @@ class Authenticator:
         ):
             return known.principal
         revocation = self._revocation
-        known = await run_in_threadpool(self._look_up, secret)
+        known = await self._good_tokens.ask(secret) or await run_in_threadpool(self._look_up, secret)
         if revocation == self._revocation:  # Otherwise its revocation may have passed us by during the look-up.
             if len(self._remembered) >= MAX_REMEMBERED:
                 self._remembered.clear()
@@ -120,14 +123,42 @@ class Authenticator:
     def _look_up(self, secret: str) -> _Remembered:
         token = verify(self._context, secret)
         now = self._context.now()
-        precision = timedelta(days=1) if token.node_id else timedelta(hours=1)
-        used_at = token.last_used_at
-        if used_at is None or now - used_at >= precision:
-            used_at = now
-            if not store.mark_used(self._context.db, token.id, now):
-                raise Unauthorized("this token was revoked")
-        good_until = min(used_at + precision, token.expires_at or used_at + precision)
-        return _Remembered(token.digest, Principal(token.name, token.scope, token.node_id, token.id), good_until)
+        if _use_is_due(token, now) and not store.mark_used(self._context.db, token.id, now):
+            raise Unauthorized("this token was revoked")
+        return _remembered(token, now)
+
+    def _look_up_many(self, secrets: Collection[str]) -> dict[str, _Remembered]:
+        """After a restart every node's token is new. One that is refused, or would have to wait, is left out."""
+        db, now = self._context.db, self._context.now()
+        found = {token.id: token for token in store.get_many(db, map(id_of, secrets))}
+        good = {
+            secret: token
+            for secret in secrets
+            if (token := found.get(id_of(secret))) and _is_of(token, secret) and tokens.state(token, now) == "active"
+        }
+        due = {token.id for token in good.values() if _use_is_due(token, now)}
+        unmarked = due and due - store.mark_free_ones_used(db, due, now)
+        return {secret: _remembered(token, now) for secret, token in good.items() if token.id not in unmarked}
+
+
+def _precision(token: store.StoredToken) -> timedelta:
+    """Of the time of its last use."""
+    return timedelta(days=1) if token.node_id else timedelta(hours=1)
+
+
+def _use_is_due(token: store.StoredToken, now: datetime) -> bool:
+    return token.last_used_at is None or now - token.last_used_at >= _precision(token)
+
+
+def _remembered(token: store.StoredToken, now: datetime) -> _Remembered:
+    """Once its use is recorded."""
+    next_due = (now if _use_is_due(token, now) else token.last_used_at or now) + _precision(token)
+    good_until = min(next_due, token.expires_at or next_due)
+    return _Remembered(token.digest, Principal(token.name, token.scope, token.node_id, token.id), good_until)
+
+
+def _is_of(token: store.StoredToken, secret: str) -> bool:
+    return hmac.compare_digest(token.digest, tokens.digest(secret))
 
 
 def id_of(secret: str) -> str:
@@ -139,7 +170,7 @@ def id_of(secret: str) -> str:
 
 def verify(context: Context, secret: str) -> store.StoredToken:
     token = store.get(context.db, id_of(secret))
-    if token is None or not hmac.compare_digest(token.digest, tokens.digest(secret)):
+    if token is None or not _is_of(token, secret):
         raise Unauthorized("this service does not know the token")
     match tokens.state(token, context.now()):
         case "revoked":

@@ -1,18 +1,19 @@
 """Reading a request's body, plain or gzipped, in bounded memory."""
 
 import asyncio
+from contextlib import suppress
 
 from starlette.concurrency import run_in_threadpool
 from starlette.types import Receive, Scope
 
 from fleetdiff.api.auth import header
 from fleetdiff.model.errors import ServiceError, TooLarge
-from fleetdiff.model.snapshot import MAX_SNAPSHOT_BYTES, gunzip
+from fleetdiff.model.snapshot import MAX_SNAPSHOT_BYTES, SnapshotTooLarge, gunzip
 
 BODY_SECONDS = 60
 _GZIP_MAGIC = b"\x1f\x8b"
-# Deflate packs at most about 1,000 to 1, so unpacking this little cannot hold up the event loop.
-_SMALL_GZIP_BYTES = 4096
+# Packed and unpacked. This little takes less time than handing it to a thread.
+_SMALL_GZIP_BYTES, _SMALL_BODY_BYTES = 32 * 1024, 512 * 1024
 
 
 class BodyTimeout(ServiceError):
@@ -39,7 +40,8 @@ async def receive_body(scope: Scope, receive: Receive, limit: int = MAX_SNAPSHOT
     if not body.startswith(_GZIP_MAGIC):
         return body
     if len(body) <= _SMALL_GZIP_BYTES:
-        return gunzip(body, limit)
+        with suppress(SnapshotTooLarge):
+            return gunzip(body, min(limit, _SMALL_BODY_BYTES))
     return await run_in_threadpool(gunzip, body, limit)
 
 

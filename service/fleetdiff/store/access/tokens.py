@@ -1,5 +1,6 @@
 """Tokens and sessions. Only a digest of each secret is kept."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
@@ -9,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Executable, delete, func, inse
 from fleetdiff.model.access import TokenScope
 from fleetdiff.store.access.audit import ROUTINE_ACTION, audit_within
 from fleetdiff.store.access.tables import revocation_counter, sessions, tokens
-from fleetdiff.store.conditions import equal
+from fleetdiff.store.conditions import among, equal
 from fleetdiff.store.database import Database
 
 
@@ -65,6 +66,12 @@ def get(db: Database, token_id: str) -> StoredToken | None:
     return next(iter(_read(db, select(tokens).where(tokens.c.id == token_id))), None)
 
 
+def get_many(db: Database, token_ids: Iterable[str]) -> list[StoredToken]:
+    with db.connect() as connection:
+        rows = connection.execute(select(tokens).where(among(connection, tokens.c.id, token_ids)))
+        return [StoredToken(**row._asdict()) for row in rows]
+
+
 def listing(
     db: Database, *, scope: str | None, node_id: str | None, active_at: datetime | None, after: str | None, limit: int
 ) -> list[StoredToken]:
@@ -80,6 +87,15 @@ def mark_used(db: Database, token_id: str, at: datetime) -> bool:
     """False if the token has been revoked or removed meanwhile."""
     live = (tokens.c.id == token_id) & tokens.c.revoked_at.is_(None)
     return db.write(update(tokens).where(live).values(last_used_at=at)) == 1
+
+
+def mark_free_ones_used(db: Database, token_ids: Iterable[str], at: datetime) -> set[str]:
+    """Gives those that it marked. It passes over any that is revoked, or that another transaction holds."""
+    with db.begin() as connection:
+        live = select(tokens.c.id).where(among(connection, tokens.c.id, token_ids), tokens.c.revoked_at.is_(None))
+        free = live.correlate(None).with_for_update(key_share=True, skip_locked=True)
+        marking = update(tokens).where(tokens.c.id.in_(free)).values(last_used_at=at)
+        return set(connection.scalars(marking.returning(tokens.c.id)))
 
 
 def revoke(db: Database, token: StoredToken, at: datetime, actor: str, *, with_nodes: bool) -> None:
