@@ -86,11 +86,11 @@ class Visit:
         self.view = View.of(self.path, self.request.query_params)
         for name in ("environment", *FILTERS) if self.view.is_applied else (KEPT,) if self.view.filters else ():
             self.query(name)
-        self.view = replace(self.view, at=self.past("at", self.time("at")))
+        self.view = replace(self.view, at=self.past(self.time("at")))
 
-    def past(self, name: str, time: datetime | None) -> datetime | None:
+    def past(self, time: datetime | None) -> datetime | None:
         if time and time > self.now + CLOCK_SKEW:
-            raise InputError(f"{stamp(time)} is in the future: it is now {stamp(self.now)}. Give an earlier `{name}`")
+            raise InputError(f"{stamp(time)} is in the future: it is now {stamp(self.now)}. Choose an earlier time")
         return time
 
     @property
@@ -165,9 +165,10 @@ class Visit:
         """This page's address without the view's filters, and without what was chosen among their results."""
         if not self.view.is_applied and KEPT in self.request.query_params:
             return self.here(kept=None)
-        of_finding = {"environment": None} if self.path.startswith("/findings/") else {}
+        if self.view.filters and self.path.startswith("/findings/"):  # Without them there may be no such finding.
+            return url("/environments/findings", environment=self.view.environment, kept=CLEARED)
         chosen = ("group", "finding", "start") if self.view.is_applied else ()
-        return self.here(kept=None, **dict.fromkeys((*FILTERS, *chosen)), **of_finding)
+        return self.here(kept=None, **dict.fromkeys((*FILTERS, *chosen)))
 
     def refuse(self, error: ServiceError) -> None:
         """The page drawn next says why, and has the error's status."""

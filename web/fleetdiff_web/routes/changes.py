@@ -30,10 +30,10 @@ def show(visit: Visit) -> Response:
     environment = None if node else visit.required("environment")
     evaluation = evaluation_for(visit)
     # Without an end, the span ends with the evaluation that the other pages show, and is kept with it.
-    until = visit.past("until", visit.time("until")) or visit.at or evaluation.report.as_of
+    until = visit.past(visit.time("until")) or visit.at or evaluation.report.as_of
     if visit.at and until > visit.at:  # The visitor's time moves along, or what is listed had not happened yet.
         return redirect(visit.here(at=until))
-    since = visit.past("since", visit.time("since")) or until - USUAL_SPAN
+    since = visit.past(visit.time("since")) or until - USUAL_SPAN
     found = _changes.recall(
         evaluation,
         (since, until, environment, group, node),
@@ -60,6 +60,7 @@ def show(visit: Visit) -> Response:
         changes=found,
         environment=today,
         show=kind,
+        stale_after=visit.context.config.thresholds.stale_after,
         ends=[
             (name, time)
             for name, time in (("before", found.since), ("after", found.until))

@@ -43,7 +43,7 @@ def show(visit: Visit) -> Response:
 @pages.post("/explain", needs="read", again=show)
 def ask(visit: Visit) -> Response:
     """A list that is short enough gets an address, which can be shared."""
-    visit.view = replace(visit.view, at=visit.past("at", visit.form_time("at")))
+    visit.view = replace(visit.view, at=visit.past(visit.form_time("at")))
     if not visit.form.keys() & SELECTING:
         raise InputError("paste the sick nodes, or give a key that they have")
     address = url("/explain", **{name: visit.form.get(name) for name in FIELDS if name != "at"})

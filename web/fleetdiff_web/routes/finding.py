@@ -65,6 +65,8 @@ def show(visit: Visit) -> Response:
         life = findings.get_life(context, finding_id)
     is_present = finding_id in every
     if not (finding := every.get(finding_id, life.finding if life else None)):
+        if visit.view.filters:
+            raise NotFound(f"there is no finding {finding_id!r} at this time, with these filters or without")
         raise NotFound(f"no finding has the id {finding_id!r}; old ones are forgotten when their retention ends")
 
     comparison = evaluation.comparisons.get(finding.environment) if is_present else None
