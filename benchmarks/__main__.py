@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-NAMES = ("diff", "service", "pages", "collector", "backtest", "explain", "export", "sides")
+NAMES = ("diff", "service", "change", "pages", "collector", "backtest", "explain", "export", "sides")
 
 chosen, flags = sys.argv[1:2], sys.argv[2:]
 if not set(chosen) <= set(NAMES):

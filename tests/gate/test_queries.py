@@ -114,7 +114,7 @@ def test_a_large_fleet_is_kept_a_while_but_waivers_and_fresh_calls_are_not(conte
 
 
 def test_callers_that_arrive_together_share_the_work(context, monkeypatch):
-    everyone, calls, real = threading.Barrier(7), [], evaluation.evaluate
+    everyone, calls, real = threading.Barrier(7), [], evaluation.without_policy
 
     def counted(*arguments, **options):
         calls.append(1)
@@ -124,7 +124,7 @@ def test_callers_that_arrive_together_share_the_work(context, monkeypatch):
         everyone.wait()
         return current(context).report.verdict
 
-    monkeypatch.setattr(evaluation, "evaluate", counted)
+    monkeypatch.setattr(evaluation, "without_policy", counted)
     with ThreadPoolExecutor(7) as pool:
         assert set(pool.map(ask, range(7))) == {"fail"}
     assert len(calls) == 1

@@ -14,10 +14,9 @@ from fleetdiff.model.report import Environment, Group
 from fleetdiff.service.evaluation import current
 from fleetdiff.service.history import past
 from fleetdiff.service.naming import node_id_of
+from fleetdiff.service.screening import get_node, last_word, nodes_at
 from fleetdiff.service.two_sides import compare_sides
 from fleetdiff.store.history.changes import in_progress
-from fleetdiff.store.nodes.history import last_word
-from fleetdiff.store.nodes.reading import get_node, nodes_at
 from fleetdiff_web.views.memo import Memo
 from fleetdiff_web.visit import Visit
 
@@ -61,10 +60,14 @@ def may_search_history(visit: Visit, comparison: Comparison | None) -> bool:
 
 
 def node_at(visit: Visit, name: str) -> Node:
-    db, at = visit.context.db, visit.at
-    node_id = node_id_of(visit.context, name, visit.warn, at)
+    context, at = visit.context, visit.at
+    node_id = node_id_of(context, name, visit.warn, at)
     # One that had shut down by then is shown as it last reported.
-    found = [*nodes_at(db, at, node_ids=[node_id]), last_word(db, node_id, at)] if at else [get_node(db, node_id)]
+    found = (
+        [*nodes_at(context, at, node_ids=[node_id]), last_word(context, node_id, at)]
+        if at
+        else [get_node(context, node_id)]
+    )
     node = min(filter(None, found), key=lambda each: each.source != "collector", default=None)
     if node is None:
         raise NotFound(f"no node {node_id!r} {'had reported by that time' if at else 'has reported'}")

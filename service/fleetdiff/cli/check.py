@@ -102,11 +102,12 @@ def check(
     }
     request = validated(CheckRequest, fields)
     if client is None:
+        from fleetdiff.budget.evaluating import Warden
         from fleetdiff.gate.offline import check_nodes
 
         rules = load_rules(config)
-        with loaded_nodes(paths or []) as nodes:
-            result = check_nodes(request, nodes, rules, request.now or datetime.now(UTC))
+        with loaded_nodes(paths or [], warden := Warden.of(rules.budget)) as nodes:
+            result = check_nodes(request, nodes, rules, request.now or datetime.now(UTC), warden.examine)
     elif wait is None:
         result = client.check(request)
     else:

@@ -70,12 +70,13 @@ def explain(
     }
     request = validated(ExplainRequest, fields)
     if on_files:
+        from fleetdiff.budget.evaluating import Warden
         from fleetdiff.config.reading import load_rules
         from fleetdiff.engine.explain.on_files import explain_snapshots
         from fleetdiff.gate.policy import apply_policy
 
         rules = load_rules(config)
-        with loaded_nodes(paths or []) as snapshots:
+        with loaded_nodes(paths or [], Warden.of(rules.budget)) as snapshots:
             answer = explain_snapshots(request, snapshots, rules, lambda each: apply_policy(each, rules.policy))
     else:
         answer = connect(server).explain(request)

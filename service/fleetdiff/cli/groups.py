@@ -78,11 +78,12 @@ def groups(
 def _of_files(
     paths: list[Path], config_path: Path | None, environment: str | None, by: str | None, now: datetime | None
 ) -> list[_Member]:
+    from fleetdiff.budget.evaluating import Warden
     from fleetdiff.cli.selection import selected
     from fleetdiff.engine.roster import latest_time, rosters
 
     config = load_rules(config_path)
-    with loaded_nodes(paths) as nodes:
+    with loaded_nodes(paths, Warden.of(config.budget)) as nodes:
         found = rosters(selected(nodes, config, environment, by), now or latest_time(nodes), config, by)
     return [
         _Member(node.id, state, node.placement)

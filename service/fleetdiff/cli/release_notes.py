@@ -38,12 +38,13 @@ def release_notes(
 
     start = optional_time(since, "--since")
     if from_files(context, paths, server):
+        from fleetdiff.budget.evaluating import Warden
         from fleetdiff.cli.selection import selected
         from fleetdiff.config.reading import load_rules
         from fleetdiff.engine.releases.replay import notes_in
 
         rules = load_rules(config)
-        with loaded_nodes(paths or []) as nodes:
+        with loaded_nodes(paths or [], Warden.of(rules.budget)) as nodes:
             releases = notes_in(selected(nodes, rules, environment, None), rules)
         releases = [notes for notes in releases if start is None or notes.noticed_at > start]
     elif config:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
+from fleetdiff.budget.evaluating import Warden
 from fleetdiff.cli.sources import loaded_nodes
 from fleetdiff.config.model import Config
 from fleetdiff.engine.changes.replay import as_of, changes_in
@@ -29,10 +31,11 @@ def evaluate_files(
     now: datetime | None = None,
     rollouts: Sequence[Rollout] = (),
 ) -> Evaluation:
-    with loaded_nodes(paths) as nodes:
+    with loaded_nodes(paths, warden := Warden.of(config.budget)) as nodes:
         nodes = as_of(nodes, now) if now else nodes
         now, nodes = now or latest_time(nodes), selected(nodes, config, environment, by)
-        evaluation = evaluate(nodes, now=now, config=config, by=by)
+        evaluation = evaluate(nodes, now=now, config=config, by=by, around=warden.examine)
+        nodes = list(map(warden.as_known, nodes))
         evaluation.report = with_changes(evaluation.report, changes_in(nodes, now, config, rollouts))
         return evaluation
 
@@ -54,8 +57,9 @@ def _no_such_environment(environment: str | None, known: Iterable[str]) -> Input
 
 
 def evaluate_sides_in_files(paths: list[Path], config: Config, sides: TwoSides, now: datetime | None) -> Evaluation:
-    with loaded_nodes(paths) as nodes:
-        return evaluate_sides(nodes, sides, now=now or latest_time(nodes), config=config)
+    with loaded_nodes(paths, warden := Warden.of(config.budget)) as nodes:
+        compare = partial(evaluate_sides, nodes, sides, now=now or latest_time(nodes), config=config)
+        return warden.bounded("comparing the sides", len(nodes), compare)
 
 
 def selected(nodes: list[Node], config: Config, environment: str | None, by: str | None) -> list[Node]:

@@ -13,6 +13,7 @@ from fleetdiff.cli.progress import Progress
 from fleetdiff.model.errors import InputError
 
 if TYPE_CHECKING:
+    from fleetdiff.budget.evaluating import Warden
     from fleetdiff.model.node import Node
 
 PathsArgument = Annotated[
@@ -43,11 +44,16 @@ def from_files(context: typer.Context, paths: Sequence[Path] | None, server: str
 
 
 @contextmanager
-def loaded_nodes(paths: Sequence[Path]) -> Iterator[list[Node]]:
-    """The nodes in the files. Progress shows until the block ends."""
+def loaded_nodes(paths: Sequence[Path], warden: Warden) -> Iterator[list[Node]]:
+    """The nodes in the files, less what exceeds the budget. Progress shows until the block ends."""
     from fleetdiff.sources.files.loading import load_nodes
 
     with closing(Progress()) as progress:
-        nodes = load_nodes(paths, lambda done, size: progress.step(f"reading snapshots: {100 * done // (size or 1)}%"))
+
+        def show(done: int, size: int) -> None:
+            progress.step(f"reading snapshots: {100 * done // (size or 1)}%")
+
+        nodes = load_nodes(paths, show, warden.screen.allowance)
         progress.stage(f"comparing {len(nodes):,} snapshots")
+        nodes = warden.screen.nodes(nodes)
         yield nodes

@@ -4,7 +4,15 @@ from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
-from fleetdiff.config.tables import EnvironmentRule, Grouping, HazardRule, HistorySettings, Retention, Thresholds
+from fleetdiff.config.tables import (
+    Budget,
+    EnvironmentRule,
+    Grouping,
+    HazardRule,
+    HistorySettings,
+    Retention,
+    Thresholds,
+)
 from fleetdiff.model.fields import Names, Table
 from fleetdiff.model.globs import matches
 from fleetdiff.model.policy import Policy
@@ -35,6 +43,7 @@ class Config(Table):
     destination: tuple[dict[str, Any], ...] = Field(default=(), repr=False)
     history: HistorySettings = HistorySettings()
     retention: Retention = Retention()
+    budget: Budget = Budget()
     _sources: tuple[Table, ...] = PrivateAttr(default=())
 
     @model_validator(mode="after")

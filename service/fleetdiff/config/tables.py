@@ -34,6 +34,13 @@ class Thresholds(Table):
         return self
 
 
+class Budget(Table):
+    """What one section of one node may cost to parse, or to compare."""
+
+    cpu_seconds: float = Field(default=5, ge=0.1, le=3600)
+    memory_mb: int = Field(default=512, ge=32, le=1_000_000)
+
+
 class Grouping(Table):
     environment_label: str = "environment"
     group_by: Names = Field(default=("cluster", "zone"), min_length=1)

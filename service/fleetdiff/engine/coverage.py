@@ -1,17 +1,18 @@
 """Nodes and sections that could not be compared, and why."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import timedelta
 
 from fleetdiff.engine.draft import Draft, fact_from_sides
 from fleetdiff.engine.pools import groups_apart
 from fleetdiff.engine.population import Cohort, Nodes, Population
+from fleetdiff.engine.present import Present
 from fleetdiff.engine.roster import Roster
 from fleetdiff.engine.thin import thin_groups, thin_nodes
 from fleetdiff.engine.who import who
 from fleetdiff.facts.matching import is_earlier_version
 from fleetdiff.model.finding import Severity
-from fleetdiff.model.node import Node
+from fleetdiff.model.node import OVER_BUDGET, Node
 from fleetdiff.model.source import source_named, sources
 from fleetdiff.model.words import counted, cut, listed
 
@@ -19,13 +20,13 @@ _MOST_REASONS = 5
 _MOST_SECTIONS = 20
 
 
-def roster_gaps(roster: Roster, now: datetime) -> Iterator[tuple[Draft, Population]]:
+def roster_gaps(roster: Roster, present: Present) -> Iterator[tuple[Draft, Population]]:
     """Each with the nodes that it is about, which are not among those compared."""
     reporting = {node.placement.group for node in (*roster.ready, *roster.booting)}
     if roster.stale:
         silent = sorted({node.placement.group for node in roster.stale} - reporting)
-        hours = (now - max(node.seen_at for node in roster.stale)).total_seconds() / 3600
-        what = f"not reported for {counted(round(hours), 'hour') if hours >= 1 else 'a while'}"
+        half_hours = present.steps_since(max(node.seen_at for node in roster.stale), timedelta(minutes=30))
+        what = f"not reported for {counted((half_hours + 1) // 2, 'hour') if half_hours >= 2 else 'a while'}"
         what += f"; nothing is heard from {listed(silent)}" if silent else ""
         yield _about(roster.stale, "stale", "info", what, "Check the collector on those that still run.")
     # Where no node has a collector, none is missing.
@@ -44,6 +45,7 @@ def roster_gaps(roster: Roster, now: datetime) -> Iterator[tuple[Draft, Populati
 
 def population_gaps(population: Population) -> Iterator[Draft]:
     noun = "launch templates" if population.nodes[0].is_launch_template else "nodes"
+    yield from _over_budget(population)
     yield from _unread_sections(population)
     yield from _missing_sections(population)
     yield from _older_collectors(population)
@@ -163,14 +165,36 @@ def _without_a_collector(population: Population) -> Iterator[Draft]:
         yield _gap("only_listed", nodes, title)
 
 
+def _unread_by_nodes(population: Population, *, over_budget: bool) -> dict[Nodes, list[str]]:
+    by_section: dict[str, list[int]] = {}
+    for index in (index for cohort in population.cohorts if cohort.unread for index in cohort.nodes):
+        for section, reason in population.nodes[index].unread.items():
+            if reason.startswith(OVER_BUDGET) == over_budget:
+                by_section.setdefault(section, []).append(index)
+    by_nodes: dict[Nodes, list[str]] = {}
+    for section in sorted(by_section)[:_MOST_SECTIONS]:
+        by_nodes.setdefault(frozenset(by_section[section]), []).append(section)
+    return by_nodes
+
+
+def _over_budget(population: Population) -> Iterator[Draft]:
+    """A warning: the node sent this, and whatever made it slow may be the very difference."""
+    for nodes, sections in _unread_by_nodes(population, over_budget=True).items():
+        ids, names = [cut(each, 60) for each in population.ids(nodes)], [cut(each, 40) for each in sections]
+        why = cut(population.nodes[min(nodes)].unread[sections[0]].removeprefix(OVER_BUDGET), 120)
+        title = f"{listed(names)} on {listed(ids)} {'are' if names[1:] else 'is'} set aside and not compared: {why}"
+        draft = _gap("over_budget", nodes, title, detail=sections[0])
+        draft.severity, draft.facts = "warning", [_unread([each], nodes, population).facts[0] for each in sections]
+        draft.advice = [
+            "Look for unusual text in that section: it is compared again once it changes. "
+            "If it is only large, raise [budget] in fleetdiff.toml."
+        ]
+        yield draft
+
+
 def _unread_sections(population: Population) -> Iterator[Draft]:
     """One finding for each set of nodes."""
-    sections = sorted({section for cohort in population.cohorts for section in cohort.unread})
-    by_nodes: dict[Nodes, list[str]] = {}
-    for section in sections[:_MOST_SECTIONS]:
-        nodes = frozenset(index for cohort in population.cohorts if section in cohort.unread for index in cohort.nodes)
-        by_nodes.setdefault(nodes, []).append(section)
-    for nodes, names in by_nodes.items():
+    for nodes, names in _unread_by_nodes(population, over_budget=False).items():
         draft = _unread(names, nodes, population)
         draft.folded = [_unread([name], nodes, population) for name in names[1:]]
         draft.add_facts((each.facts[0] for each in draft.folded), "same_nodes")

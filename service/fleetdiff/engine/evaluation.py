@@ -1,7 +1,7 @@
 """Nodes in, report out. The command line, the service and the tests all call this."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -35,6 +35,7 @@ from fleetdiff.engine.moving import (
 )
 from fleetdiff.engine.pools import unite_pools
 from fleetdiff.engine.population import NOBODY, Population
+from fleetdiff.engine.present import Present
 from fleetdiff.engine.roster import Roster, rosters
 from fleetdiff.engine.table import SectionTable
 from fleetdiff.facts.measures import with_declared_measures
@@ -52,6 +53,18 @@ class Evaluation:
     report: Report
     comparisons: dict[str, Comparison]  # by environment
 
+    @property
+    def size(self) -> int:
+        """How many nodes report."""
+        return sum(group.nodes for each in self.report.environments for group in each.groups)
+
+    def only(self, names: Container[str]) -> "Evaluation":
+        """Of these environments."""
+        environments = [each for each in self.report.environments if each.name in names]
+        findings = [each for each in self.report.findings if each.environment in names]
+        report = self.report.model_copy(update={"environments": environments, "findings": findings})
+        return Evaluation(report, {each.name: self.comparisons[each.name] for each in environments})
+
 
 @dataclass
 class Part:
@@ -60,6 +73,15 @@ class Part:
     environment: Environment
     comparison: Comparison
     ranked: list[Ranked]
+    present: Present  # It knows until when this holds.
+
+
+Examine = Callable[[str, Roster, datetime], Part]
+Around = Callable[[Examine, str, Roster, datetime], Part]  # It may spare an examination, or put it under a budget.
+
+
+def directly(examine: Examine, name: str, roster: Roster, now: datetime) -> Part:
+    return examine(name, roster, now)
 
 
 def evaluate(
@@ -71,10 +93,11 @@ def evaluate(
     fail_on: Severity = "warning",
     residues: Residues | None = None,
     precedents: Precedents | None = None,
+    around: Around = directly,
 ) -> Evaluation:
     """`residues` fetches the packed residues of the few nodes that are asked about, where they were not loaded."""
     found = rosters(with_declared_measures(nodes, config.measures), now, config, by)
-    return evaluate_rosters(found, now, config, residues, between_groups(precedents), fail_on)
+    return evaluate_rosters(found, now, config, residues, between_groups(precedents), fail_on, around)
 
 
 def between_groups(precedents: Precedents | None = None) -> Tell:
@@ -88,19 +111,22 @@ def evaluate_rosters(
     residues: Residues | None,
     tell: Tell,
     fail_on: Severity = "warning",
+    around: Around = directly,
 ) -> Evaluation:
+    examine = partial(evaluate_environment, config=config, residues=residues, tell=tell)
     living = ((name, roster) for name, roster in found.items() if not roster.is_retired)
-    return put_together([evaluate_environment(*each, now, config, residues, tell) for each in living], now, fail_on)
+    return put_together([around(examine, *each, now) for each in living], now, fail_on)
 
 
 def evaluate_environment(
     name: str, roster: Roster, now: datetime, config: Config, residues: Residues | None, tell: Tell
 ) -> Part:
     ranked: dict[str, Ranked] = {}  # by the finding's id
+    present = Present(now)
     unite_pools(roster)
     compared = filter(None, (roster.ready, roster.launch_templates))
-    examined = [_examine(each, ranked, config, now, residues, tell) for each in compared]
-    for draft, population in roster_gaps(roster, now):
+    examined = [_examine(each, ranked, config, present, residues, tell) for each in compared]
+    for draft, population in roster_gaps(roster, present):
         _enter(ranked, draft, population)
     comparison = Comparison(
         groups=by_group([*roster.ready, *roster.booting]),
@@ -110,7 +136,7 @@ def evaluate_environment(
         examined=next(iter(examined), None),
         all_examined=examined,
     )
-    return Part(_environment(name, comparison, roster, examined), comparison, list(ranked.values()))
+    return Part(_environment(name, comparison, roster, examined), comparison, list(ranked.values()), present)
 
 
 def put_together(parts: Sequence[Part], now: datetime, fail_on: Severity = "warning") -> Evaluation:
@@ -122,7 +148,7 @@ def put_together(parts: Sequence[Part], now: datetime, fail_on: Severity = "warn
     return Evaluation(with_verdicts(report, fail_on), {part.environment.name: part.comparison for part in parts})
 
 
-def survey_of(nodes: list[Node], config: Config, now: datetime, residues: Residues | None) -> tuple[Survey, Sample]:
+def survey_of(nodes: list[Node], config: Config, present: Present, residues: Residues | None) -> tuple[Survey, Sample]:
     """The nodes' facts, ready to be judged, and a sample of what moves. A node's index is its place in `nodes`."""
     population = Population(nodes)
     sample = sample_of(population, residues)
@@ -130,13 +156,18 @@ def survey_of(nodes: list[Node], config: Config, now: datetime, residues: Residu
         population = Population(with_watched(nodes, config, residues))
     settle_daemonsets(population, config)
     tables = {section: SectionTable(batches) for section, batches in population.batches.items()}
-    return Survey(population, tables, config, now), sample
+    return Survey(population, tables, config, present), sample
 
 
 def _examine(
-    nodes: list[Node], ranked: dict[str, Ranked], config: Config, now: datetime, residues: Residues | None, tell: Tell
+    nodes: list[Node],
+    ranked: dict[str, Ranked],
+    config: Config,
+    present: Present,
+    residues: Residues | None,
+    tell: Tell,
 ) -> Examined:
-    survey, sample = survey_of(nodes, config, now, residues)
+    survey, sample = survey_of(nodes, config, present, residues)
     population = survey.population
     hazards = find_hazards(survey)
     drafts, stories, set_aside = _drafts(survey, hazards, residues, tell)
@@ -177,7 +208,7 @@ def _stories(
     differences = with_exact_values(judge.differences + other_drivers(judge, survey), population, residues)
     causes = causes_of(without_symptoms(differences, hazards, held))
     causes = without_side_effects(causes, hazards, files_of_troubled_units(judge, survey, hazards), population)
-    spreads = spreads_of(causes, population, config.thresholds, survey.now)
+    spreads = spreads_of(causes, population, config.thresholds, survey.present)
     return stories_of([with_updates(spread, population) for spread in spreads]), judge.set_aside
 
 

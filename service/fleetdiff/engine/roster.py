@@ -1,6 +1,6 @@
 """Who takes part: each node's newest snapshot, sorted into environments and by whether it can be compared."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from operator import attrgetter
@@ -40,6 +40,9 @@ class Roster:
     def is_retired(self) -> bool:
         """Nothing is left of it but nodes long gone, or instances that were never meant to have a collector."""
         return not (self.ready or self.booting or self.stale or self.launch_templates or self.source_problems)
+
+    def with_each(self, changed: Callable[[Node], Node]) -> "Roster":
+        return Roster(**{name: list(map(changed, nodes)) for name, nodes in vars(self).items()})
 
 
 def latest_time(nodes: Iterable[Node]) -> datetime:

@@ -68,6 +68,12 @@ def template_fact(template: Template, key: str) -> str | None:
     return None
 
 
+def parse_all(template: Template) -> None:
+    """So that reading any of its facts costs little afterwards."""
+    for entry in entries_in(template):
+        _ = entry.facts
+
+
 def changed_facts(before: Template, after: Template) -> dict[str, str | None]:
     """With the values of `after`, or None. Only the entries that the two do not share are looked at."""
     old, new = entries_in(before), entries_in(after)

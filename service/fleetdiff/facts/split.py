@@ -91,6 +91,13 @@ def patch(
     return _completed(new, templates, residue, marker)
 
 
+def rehearse(changed: Mapping[str, Any]) -> None:
+    """Runs the sections' own code over a check-in's entries, as `patch` will, to learn what that costs."""
+    for section, entries in changed.items():
+        if isinstance(entries, dict):
+            section_named(section).split(entries)
+
+
 def unpack_residue(residue: bytes | None) -> Snapshot:
     """The snapshot's envelope, with only what moves under `sections`."""
     loaded = Residue.load(residue)

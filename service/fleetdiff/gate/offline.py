@@ -5,7 +5,7 @@ from datetime import datetime
 
 from fleetdiff.config.model import Config
 from fleetdiff.engine.changes.replay import as_of, changes_in
-from fleetdiff.engine.evaluation import evaluate
+from fleetdiff.engine.evaluation import Around, directly, evaluate
 from fleetdiff.engine.grouping import place
 from fleetdiff.gate.check import Earlier, check, time_meant
 from fleetdiff.gate.policy import apply_policy
@@ -19,7 +19,9 @@ from fleetdiff.model.report import with_changes
 from fleetdiff.model.times import stamp
 
 
-def check_nodes(request: CheckRequest, nodes: Sequence[Node], config: Config, now: datetime) -> CheckResult:
+def check_nodes(
+    request: CheckRequest, nodes: Sequence[Node], config: Config, now: datetime, around: Around = directly
+) -> CheckResult:
     """The same document as the service gives for the same snapshots."""
     nodes = as_of(nodes, now)
     label_sets = {id(node.labels): node.labels for node in nodes}
@@ -28,7 +30,7 @@ def check_nodes(request: CheckRequest, nodes: Sequence[Node], config: Config, no
         ours = {key for key, labels in label_sets.items() if place(labels, config).environment == request.environment}
         nodes = [node for node in nodes if id(node.labels) in ours]
     policy = Policy(tuple(request.waivers), tuple(request.rollouts))
-    evaluation = evaluate(nodes, now=now, config=config)
+    evaluation = evaluate(nodes, now=now, config=config, around=around)
     if request.is_preflight:
         return preflight(request, evaluation, policy, config, now)
     earlier = _earlier(request.since, now, nodes, policy, config) if request.since else None

@@ -43,6 +43,14 @@ class Locked(ServiceError):
     status = 503
 
 
+class TookTooMuch(ServiceError):
+    status = 422
+
+
+class Unavailable(ServiceError):
+    status = 503
+
+
 class RateLimited(ServiceError):
     status = 429
 

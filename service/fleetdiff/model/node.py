@@ -13,6 +13,7 @@ import orjson
 from fleetdiff.model.source import COLLECTOR
 
 T = TypeVar("T")
+OVER_BUDGET = "over budget: "  # starts the reason in `unread` of a section that fleetdiff itself has set aside
 LARGE_BODY_BYTES = 8 * 1024  # Thousands of templates may differ in one entry, so larger ones are not held spelled out.
 
 

@@ -104,9 +104,12 @@ def verdict_of(findings: Iterable[Finding], environments: Iterable[Environment],
 
 def with_verdicts(report: Report, fail_on: Severity = "warning") -> Report:
     """The report with its verdicts worked out from its findings, as after a waiver or a filter."""
+    by_environment: dict[str, list[Finding]] = {}
+    for finding in report.findings:
+        by_environment.setdefault(finding.environment, []).append(finding)
     environments = []
     for environment in report.environments:
-        own = [finding for finding in report.findings if finding.environment == environment.name]
+        own = by_environment.get(environment.name, [])
         environments.append(environment.model_copy(update={"verdict": verdict_of(own, [environment], fail_on)}))
     verdict = verdict_of(report.findings, environments, fail_on)
     return report.model_copy(update={"environments": environments, "verdict": verdict})

@@ -39,6 +39,8 @@ def create_app(context: Context) -> FastAPI:
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         with jobs.running(context) if context.settings.jobs else nullcontext():
             yield
+        for worker in filter(None, (context.worker, context.intake_worker)):
+            worker.close()
 
     app = _Application(
         title="fleetdiff",

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from prometheus_client import Counter
 
+from fleetdiff.model.errors import TookTooMuch
 from fleetdiff.model.source import sources
 from fleetdiff.notify import outbox, scheduler
 from fleetdiff.service import ingest, sync, tokens
@@ -19,6 +20,7 @@ from fleetdiff.store import failures
 
 log = logging.getLogger("fleetdiff.jobs")
 FAILURES = Counter("fleetdiff_job_failures", "Background jobs that ended in an error in this process.", ["job"])
+_REST_WHEN_STOPPED = 9  # times as long as it ran
 
 
 class Job(NamedTuple):
@@ -58,10 +60,13 @@ def running(context: Context, jobs: Sequence[Job] = JOBS) -> Iterator[None]:
 
 def _repeat(context: Context, job: Job, stop: threading.Event) -> None:
     while not stop.is_set():
+        started = time.monotonic()
         try:
             job.run(context)
         except Exception as error:
             FAILURES.labels(job.name).inc()
             cause, traceback = failures.summary(error), not failures.is_outage(error)
             log.error("the job %s failed: %s", job.name, cause, exc_info=traceback, extra={"job": job.name})
+            if isinstance(error, TookTooMuch):  # It would again, and requests need the worker too.
+                stop.wait(_REST_WHEN_STOPPED * (time.monotonic() - started))
         stop.wait(job.every_seconds)

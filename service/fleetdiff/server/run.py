@@ -20,7 +20,7 @@ from uvicorn.supervisors import Multiprocess
 from fleetdiff import __version__
 from fleetdiff.api.network import is_loopback
 from fleetdiff.model.errors import InputError
-from fleetdiff.server import logs, stored_secrets
+from fleetdiff.server import logs, stored_secrets, worker
 from fleetdiff.server.app import create_app
 from fleetdiff.server.protocol import BoundedProtocol
 from fleetdiff.server.startup import check_config
@@ -42,6 +42,8 @@ def serve(settings: Settings, host: str, port: int, workers: int = 1) -> None:
     with _listen(settings, host, port) as listener:
         context = Context(settings)
         check_config(context)
+        if workers == 1:
+            worker.give_workers(context)
         context.db.migrate()
         stored_secrets.encrypt(context, actor="service")
         if why := stored_secrets.why_locked(context):
@@ -61,8 +63,9 @@ def serve(settings: Settings, host: str, port: int, workers: int = 1) -> None:
 def worker_app() -> FastAPI:
     settings = load_settings()
     logs.configure(settings)
+    worker.give_workers(context := Context(settings))
     threading.Thread(target=_follow_parent, daemon=True).start()
-    return _tuned_app(Context(settings))
+    return _tuned_app(context)
 
 
 def _tuned_app(context: Context) -> FastAPI:

@@ -1,6 +1,7 @@
 """Runs a check or a preflight on the stored fleet."""
 
 from datetime import datetime
+from functools import partial
 
 from fleetdiff.engine.grouping import place
 from fleetdiff.gate.check import Earlier, check, time_meant
@@ -11,6 +12,7 @@ from fleetdiff.model.errors import NotFound
 from fleetdiff.model.policy import Policy
 from fleetdiff.model.report import with_changes
 from fleetdiff.model.scope import Scope
+from fleetdiff.service.apart import apart
 from fleetdiff.service.context import Context
 from fleetdiff.service.evaluation import policy_at, require_scope, with_baselines, without_policy
 from fleetdiff.service.history.past import report_at
@@ -22,6 +24,7 @@ from fleetdiff.store.nodes.reading import label_sets
 _DEPLOYS_SEARCHED = 10_000
 
 
+@apart
 def run_check(context: Context, request: CheckRequest) -> CheckResult:
     """Never from a cache, and by the clock: old data must not pass. Nothing of a proposal is kept."""
     require_scope(context, request.scope)
@@ -30,7 +33,8 @@ def run_check(context: Context, request: CheckRequest) -> CheckResult:
     policy = policy_at(context, now) + Policy(tuple(request.waivers), tuple(request.rollouts))
     evaluation = without_policy(context, None if request.needs_whole_fleet else request.environment, now=now)
     if request.is_preflight:
-        return preflight(request, evaluation, policy, context.config, now)
+        judge = partial(preflight, request, evaluation, policy, context.config, now)
+        return context.bounded("judging the proposal", evaluation.size, judge)
     evaluation = with_baselines(context, evaluation, gate_store.baselines(context.db))
     return with_changes(check(request, evaluation, policy, context.config, now, earlier), in_progress(context.db))
 

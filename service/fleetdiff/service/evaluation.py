@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from fleetdiff.config.model import Config
-from fleetdiff.engine.evaluation import Evaluation, evaluate
+from fleetdiff.engine.evaluation import Evaluation
 from fleetdiff.engine.sides.report import evaluate_sides
 from fleetdiff.facts.split import split
 from fleetdiff.gate.baselines import changes_since
@@ -22,6 +22,7 @@ from fleetdiff.model.node import Node
 from fleetdiff.model.policy import Policy
 from fleetdiff.model.scope import Scope
 from fleetdiff.model.two_sides import TwoSides
+from fleetdiff.service.apart import apart
 from fleetdiff.service.context import Context
 from fleetdiff.service.scope import within
 from fleetdiff.store.gate import policy as gate_store
@@ -72,8 +73,8 @@ def current(
 
     Waivers, rollouts and baselines are never out of date: they are read on each call.
     """
-    if now is not None:
-        raw = without_policy(context, environment, by, pool, now=now)
+    if now is not None or context.warden:  # A worker has no thread to refresh in, and keeps the environments anyway.
+        raw, now = without_policy(context, environment, by, pool, now=now), now or context.now()
         return _apply(context, raw, policy_at(context, now), gate_store.baselines(context.db), now)
     kept = _kept(context, (environment, by, pool), fresh)
     policy, baselines = policy_at(context, context.now()), gate_store.baselines(context.db)
@@ -83,6 +84,7 @@ def current(
     return applied[2]
 
 
+@apart
 def without_policy(
     context: Context,
     environment: str | None = None,
@@ -96,9 +98,10 @@ def without_policy(
     if environment is not None:
         require_scope(context, Scope.model_construct(environment=environment, pool=pool))
     chosen = None if environment is None and pool is None else within(context, environment, pool=pool)
-    now = now or node_store.report_time(db, context.now(), config.thresholds.stale_after, labels=chosen)
-    nodes = node_store.current_nodes(db, seen_since=now - config.thresholds.retire_after, labels=chosen)
-    return evaluate(nodes, now=now, config=config, by=by, residues=partial(node_store.residues, db))
+    as_of = now or node_store.report_time(db, context.now(), config.thresholds.stale_after, labels=chosen)
+    if now is None and by is None and pool is None:
+        return context.fleet.evaluation(as_of, chosen)
+    return context.fleet.evaluate(context.fleet.nodes(as_of, chosen), as_of, by)
 
 
 def kept_sides(context: Context, sides: TwoSides, fresh: bool) -> Evaluation:
@@ -106,11 +109,13 @@ def kept_sides(context: Context, sides: TwoSides, fresh: bool) -> Evaluation:
     return _kept(context, sides, fresh).raw
 
 
+@apart
 def sides_as_of(context: Context, sides: TwoSides, now: datetime | None = None) -> Evaluation:
     config, db = context.config, context.db
     now = now or node_store.report_time(db, context.now(), config.thresholds.stale_after)
-    nodes = node_store.current_nodes(db, seen_since=now - config.thresholds.retire_after)
-    return evaluate_sides(nodes, sides, now=now, config=config, residues=partial(node_store.residues, db))
+    nodes = context.fleet.nodes(now)
+    compare = partial(evaluate_sides, nodes, sides, now=now, config=config, residues=partial(node_store.residues, db))
+    return context.bounded("comparing the sides", len(nodes), compare)
 
 
 def require_scope(context: Context, scope: Scope) -> None:
@@ -157,7 +162,7 @@ def baseline_findings(context: Context, evaluation: Evaluation, baseline: Baseli
 def _pinned_nodes(context: Context, baseline: Baseline) -> list[Node]:
     pinned, nodes = context.pinned_nodes.get(baseline.name, (None, []))
     if pinned != baseline:
-        nodes = [split(snapshot) for snapshot in gate_store.baseline_snapshots(context.db, baseline.name)]
+        nodes = context.screen.nodes(map(split, gate_store.baseline_snapshots(context.db, baseline.name)))
         context.pinned_nodes[baseline.name] = baseline, nodes
     return nodes
 
@@ -216,6 +221,5 @@ def _evaluated(context: Context, question: Question) -> _Kept:
     started, made_at = time.monotonic(), context.now()
     generation = node_store.generation(context.db)
     raw = sides_as_of(context, question) if isinstance(question, TwoSides) else without_policy(context, *question)
-    size = sum(group.nodes for each in raw.report.environments for group in each.groups)
     took = timedelta(seconds=time.monotonic() - started)
-    return _Kept(raw, started, made_at, took, generation, context.config, size <= SMALL_FLEET)
+    return _Kept(raw, started, made_at, took, generation, context.config, raw.size <= SMALL_FLEET)

@@ -10,13 +10,14 @@ from typing import Any
 import orjson
 
 from fleetdiff.facts.split import patch, split
+from fleetdiff.model.node import OVER_BUDGET, Node
 from fleetdiff.model.snapshot import FROM_HISTORY, Snapshot, SnapshotError, validate
 from fleetdiff.model.source import COLLECTOR
 from fleetdiff.service.context import Context
 from fleetdiff.store.nodes import retention
 from fleetdiff.store.nodes.recording import record
 from fleetdiff.store.nodes.shutdowns import record_shutdown
-from fleetdiff.store.nodes.submission import Delta, Receipt, Submission
+from fleetdiff.store.nodes.submission import Delta, Receipt, Submission, UnknownBase
 
 _BATCH = 200
 _HOUSEKEEPING_INTERVAL = timedelta(hours=1)
@@ -49,11 +50,17 @@ def of_checkin(checkin: Any, received_at: datetime, sent_at: datetime | None = N
         envelope["node"]["id"],
         envelope.get("source") or COLLECTOR,
         envelope.get("subject") or "node",
-        Delta(checkin["base"], partial(patch, envelope=envelope, changed=changed, removed=removed)),
+        Delta(checkin["base"], partial(_patched, envelope=envelope, changed=changed, removed=removed)),
         _receipt(orjson.dumps(checkin)),
         received_at,
         sent_at,
     )
+
+
+def _patched(node: Node, **checkin: Any) -> Node:
+    if any(reason.startswith(OVER_BUDGET) for reason in node.unread.values()):
+        raise UnknownBase("a section of this node's newest snapshot was over the budget; send the whole snapshot")
+    return patch(node, **checkin)
 
 
 def _by_section(checkin: dict[str, Any], name: str) -> dict[str, Any]:

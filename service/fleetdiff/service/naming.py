@@ -7,14 +7,15 @@ from fleetdiff.facts.names import Directory, the_only, told_apart
 from fleetdiff.model.errors import NotFound, Warn
 from fleetdiff.model.node import Node
 from fleetdiff.service.context import Context
-from fleetdiff.store.nodes.reading import every_node, has_left, known_ids, nodes_at
+from fleetdiff.service.screening import every_node
+from fleetdiff.store.nodes.reading import has_left, known_ids, nodes_at
 
 
 def nodes_named(context: Context, names: Iterable[str]) -> dict[str, list[Node]]:
     """For each name, all who answer to it, retired or not. Ids alone are found without reading the fleet."""
     wanted = set(names)
     only = wanted if known_ids(context.db, wanted) == wanted else None
-    directory = Directory(every_node(context.db, only))
+    directory = Directory(every_node(context, only))
     return {name: directory.find(name) for name in wanted}
 
 

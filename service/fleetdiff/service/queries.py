@@ -26,7 +26,8 @@ from fleetdiff.service.context import Context
 from fleetdiff.service.evaluation import current
 from fleetdiff.service.naming import nodes_named
 from fleetdiff.service.scope import known_node
-from fleetdiff.store.nodes.reading import every_node, label_sets
+from fleetdiff.service.screening import every_node
+from fleetdiff.store.nodes.reading import label_sets
 
 _MOST_VALUES = 100
 
@@ -99,7 +100,7 @@ def _whatever_their_state(context: Context, evaluation: Evaluation, ids: frozens
         for own in (*each.groups.values(), each.stale, each.launch_templates)
     )
     found = {node.id: node for node in chain.from_iterable(lists) if node.id in ids}
-    rest = sorted(every_node(context.db, ids - found.keys()), key=lambda node: not node.is_collected)
+    rest = sorted(every_node(context, ids - found.keys()), key=lambda node: not node.is_collected)
     for node in with_declared_measures(rest, context.config.measures):
         found.setdefault(node.id, node.placed(place(node.labels, context.config)))
     return found.values()

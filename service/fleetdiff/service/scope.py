@@ -9,8 +9,8 @@ from fleetdiff.model.node import Node
 from fleetdiff.model.scope import Narrowing
 from fleetdiff.model.times import parse_time, stamp
 from fleetdiff.service.context import Context
+from fleetdiff.service.screening import get_node
 from fleetdiff.store.nodes.labels import LabelFilter, Labels
-from fleetdiff.store.nodes.reading import get_node
 
 
 def within(context: Context, environment: str | None, group: str | None = None, pool: str | None = None) -> LabelFilter:
@@ -29,7 +29,7 @@ def is_collected(node: Node) -> bool:
 
 
 def known_node(context: Context, node_id: str) -> Node:
-    node = get_node(context.db, node_id)
+    node = get_node(context, node_id)
     if node is None:
         raise NotFound(f"no node {node_id!r} has reported")
     return node

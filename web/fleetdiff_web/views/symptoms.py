@@ -10,6 +10,7 @@ from fleetdiff.engine.draft import Draft
 from fleetdiff.engine.evaluation import survey_of
 from fleetdiff.engine.grouping import place
 from fleetdiff.engine.population import Population
+from fleetdiff.engine.present import Present
 from fleetdiff.facts.measures import with_declared_measures
 from fleetdiff.model.node import Node
 from fleetdiff.sections.units import state_in_a_loop
@@ -57,7 +58,7 @@ def symptoms_in(comparison: Comparison) -> Symptoms:
 def symptoms_on(nodes: Iterable[Node], config: Config, comparisons: Iterable[Comparison] = ()) -> Symptoms:
     """They are also judged by themselves, since a node that is silent or came as a file is in no comparison."""
     placed = [node.placed(place(node.labels, config)) for node in with_declared_measures(nodes, config.measures)]
-    survey, _ = survey_of(placed, config, max(node.seen_at for node in placed), None)
+    survey, _ = survey_of(placed, config, Present(max(node.seen_at for node in placed)), None)
     found = Symptoms.of([each for each in find_hazards(survey) if each.severity != "info"], survey.population)
     for comparison in comparisons:
         found |= symptoms_in(comparison)

@@ -58,8 +58,8 @@ def get_report(
     if sides := two_sides(against, environment or None, pool or None, region or None, image or None, by or None):
         return with_verdicts(compare_sides(context, sides, fresh=True, now=now, at=at).report, fail_on)
     if at is None:
-        evaluation = current(context, environment or None, by or None, pool or None, fresh=True, now=now)
-        return with_verdicts(with_since(context, report_with_leads(context, evaluation)), fail_on)
+        report = report_with_leads(context, environment or None, by or None, pool or None, now)
+        return with_verdicts(with_since(context, report), fail_on)
     if by or pool or now:
         raise InputError("a saved report is as it was saved: `at` takes no `by`, `pool` or `now`")
     return with_verdicts(report_at(context, at, environment or None), fail_on)

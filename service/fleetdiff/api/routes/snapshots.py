@@ -1,9 +1,8 @@
 """What collectors send: whole snapshots, check-ins and shutdown notices."""
 
 import asyncio
-from collections.abc import Callable
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 import orjson
 from fastapi import APIRouter, Request, Response
@@ -19,9 +18,8 @@ from fleetdiff.model.errors import Forbidden, about
 from fleetdiff.model.snapshot import MAX_NAME_LENGTH, load_json
 from fleetdiff.model.source import COLLECTOR
 from fleetdiff.model.times import parse_node_time
-from fleetdiff.service import ingest, redaction_key
+from fleetdiff.service import ingest, intake, redaction_key
 from fleetdiff.service.context import Context
-from fleetdiff.store.nodes.submission import Submission
 
 router = APIRouter(tags=["Snapshots"])
 _QUICK_BYTES = 32 * 1024  # Reading this little takes less than handing it to a thread.
@@ -93,14 +91,17 @@ def announce_shutdown(context: Ctx, caller: Ingester, notice: ShutdownNotice, re
     return ShutdownReceipt(status="stored" if left else "ignored")
 
 
-async def _take(read: Callable[[Any, datetime, datetime | None], Submission], request: Request) -> Response:
+async def _take(read: intake.Read, request: Request) -> Response:
     # The guard has checked the token. server.direct calls these routes, so they can have no dependencies.
     context: Context = request.app.state.context
     caller: Principal = request.scope["principal"]
     caller.require("ingest")
     times = context.now(), _sender_clock(request)  # before the body, so that a slow upload is not a slow clock
     body = await receive_body(request.scope, request.receive)
-    if len(body) <= _QUICK_BYTES:
+    if worker := context.intake_worker:
+        quick = intake.quickly(read, body, times)
+        submission = quick or await asyncio.wrap_future(intake.patiently(worker, read, body, times))
+    elif len(body) <= _QUICK_BYTES:
         submission = read(load_json(body), *times)
     else:
         submission = await run_in_threadpool(lambda: read(load_json(body), *times))

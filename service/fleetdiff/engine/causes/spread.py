@@ -9,6 +9,7 @@ from fleetdiff.engine.causes.chains import Cause
 from fleetdiff.engine.difference import Difference
 from fleetdiff.engine.limits import is_lowered
 from fleetdiff.engine.population import Nodes, Population
+from fleetdiff.engine.present import Present
 from fleetdiff.engine.shapes import names_a_version
 from fleetdiff.facts.matching import version_order
 from fleetdiff.model.finding import Kind
@@ -35,9 +36,9 @@ class Spread:
     advice: str = ""  # where that for its kind would be wrong
 
 
-def spreads_of(causes: list[Cause], population: Population, limits: Thresholds, now: datetime) -> list[Spread]:
+def spreads_of(causes: list[Cause], population: Population, limits: Thresholds, present: Present) -> list[Spread]:
     launches = [cause.lead for cause in causes if home(cause.lead.key).set_at == "launch"]
-    spreads = (_spread(cause, population, limits, now) for cause in causes)
+    spreads = (_spread(cause, population, limits, present) for cause in causes)
     return [
         _undecided(each, population)
         if each.kind == "rollout" and not (_was_decided(each.cause.lead, launches) or _may_be_decided(each, population))
@@ -104,7 +105,7 @@ def _is_broken(difference: Difference) -> bool:
     return is_lowered(difference.contrast)
 
 
-def _spread(cause: Cause, population: Population, limits: Thresholds, now: datetime) -> Spread:
+def _spread(cause: Cause, population: Population, limits: Thresholds, present: Present) -> Spread:
     lead = cause.lead
     set_at = home(lead.key).set_at
     clocks: list[Clock] = [lambda node: node.born_at]
@@ -123,7 +124,7 @@ def _spread(cause: Cause, population: Population, limits: Thresholds, now: datet
             if ages.began_long_before_somewhere():
                 continue
             few_left = len(oriented.lead.usual) <= max(1, _STRAGGLERS * len(oriented.lead.odd))
-            if now - (ages.first_new if few_left else ages.last_new) <= limits.rollout_stalls_after:
+            if not present.is_past(ages.first_new if few_left else ages.last_new, by=limits.rollout_stalls_after):
                 return Spread(oriented, "rollout", "newer", _progress(oriented.lead, population))
             adjective = "newer" if oriented is cause else "older"
             note = "A rollout stalled, and left both kinds running."

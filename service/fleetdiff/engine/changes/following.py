@@ -166,10 +166,14 @@ def _launch_behind(lineage: Lineage, launches: list[Move]) -> Move | None:
 
 def _without_twins(changes: list[ChangeInProgress]) -> list[ChangeInProgress]:
     """One upgrade moves several facts, and one release of user data several settings."""
-    states = get_args(ChangeState)
     kept: dict[tuple[object, ...], ChangeInProgress] = {}
     for change in changes:
         alike = change.environment, change.kind, change.state, change.began_at, repr(change.groups)
         if (first := kept.setdefault(alike if change.kind != "setting" else (change.id,), change)) is not change:
             first.findings = list(dict.fromkeys([*first.findings, *change.findings]))
-    return sorted(kept.values(), key=lambda each: (states.index(each.state), each.environment, each.began_at, each.id))
+    return most_pressing_first(kept.values())
+
+
+def most_pressing_first(changes: Iterable[ChangeInProgress]) -> list[ChangeInProgress]:
+    states = get_args(ChangeState)
+    return sorted(changes, key=lambda each: (states.index(each.state), each.environment, each.began_at, each.id))

@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from fleetdiff.config.model import Config
 from fleetdiff.engine.draft import Draft, fact_from_column
 from fleetdiff.engine.hazards.declaration import Hazard
 from fleetdiff.engine.population import NOBODY, Batch, Nodes, Population
+from fleetdiff.engine.present import Present
 from fleetdiff.engine.table import SectionTable
 from fleetdiff.engine.who import who
 from fleetdiff.facts.extract import template_fact
@@ -25,7 +25,7 @@ class Survey:
     population: Population
     tables: dict[str, SectionTable]
     config: Config
-    now: datetime
+    present: Present
     found: list[Draft] = field(default_factory=list)  # so far; a hazard's causes are detected before it
 
     def having(self, code: str) -> Nodes:

@@ -12,6 +12,7 @@ from fleetdiff.engine.difference import Difference
 from fleetdiff.engine.evaluation import survey_of
 from fleetdiff.engine.moving import Residues
 from fleetdiff.engine.population import Nodes, Population
+from fleetdiff.engine.present import Present
 from fleetdiff.engine.sides.between import Between, on_side
 from fleetdiff.engine.sides.harm import harm_of, harm_order, move_of, only_names_the_image, routine_among
 from fleetdiff.engine.wording import both_values, term_for
@@ -62,7 +63,7 @@ class Changed:
             # In one group, all that differs between two kinds of machine would seem to follow the kind.
             apart = " new" if self._has_other_hardware and index < len(sample.new) else ""
             node.placement = replace(node.placement, group=node.placement.group + apart, pool="")
-        survey, _ = survey_of(nodes, config, now, residues)
+        survey, _ = survey_of(nodes, config, Present(now), residues)
         new = frozenset(range(len(sample.new)))
         between = Between(survey, new, frozenset(range(len(new), len(new) + len(sample.old))), residues)
         self._population, self._sample, self._unprecedented = survey.population, sample, between.unprecedented

@@ -14,9 +14,9 @@ from fleetdiff.service.history import deploys
 from fleetdiff.service.history.fact_changes import changed_facts, on_one_node
 from fleetdiff.service.history.membership import is_silent, members_at
 from fleetdiff.service.scope import is_collected, known_node, span, within
+from fleetdiff.service.screening import nodes_at, screened, screened_states
 from fleetdiff.store.history import records
 from fleetdiff.store.nodes.history import arrivals, first_states, last_word, node_history, rebooted, reporting_span
-from fleetdiff.store.nodes.reading import nodes_at
 
 
 def between(
@@ -49,7 +49,7 @@ def between(
     before, after = (_present(context, at, environment, group, node) for at in (since, until))
     # One that was taken for gone cannot come back without a word.
     after = {id: each for id, each in after.items() if id in before or each.seen_at > since}
-    arrived = arrivals(context.db, since, until, labels=within(context, environment, group))
+    arrived = screened_states(context, arrivals(context.db, since, until, labels=within(context, environment, group)))
     firsts = {state.node.id: state.node for state in arrived if node in (None, state.node.id)}
     reported = reporting_span(context.db, until, labels=within(context, environment))
     history_begins = reported[0] if reported and reported[0] > since else None
@@ -86,7 +86,7 @@ def between(
 def _present(context: Context, at: datetime, environment: str, group: str | None, node: str | None) -> dict[str, Node]:
     if node is None:
         return members_at(context, at, environment, group)
-    own = next(filter(is_collected, nodes_at(context.db, at, node_ids=[node])), None)
+    own = next(filter(is_collected, nodes_at(context, at, node_ids=[node])), None)
     if own and is_silent(context, own, at):  # Only its peers show whether it has left.
         placement = place(own.labels, context.config)
         own = members_at(context, at, placement.environment, placement.group).get(node)
@@ -114,7 +114,7 @@ def _of_node(context: Context, node_id: str, since: datetime, until: datetime) -
     if last is None or not is_collected(last):
         return []
     first = last_word(context.db, node_id, since) or node_history(context.db, node_id, end=until)[0].node
-    return on_one_node(first, last, context.config)
+    return on_one_node(screened(context, first), screened(context, last), context.config)
 
 
 def _node_list(ids: Collection[str]) -> NodeList:

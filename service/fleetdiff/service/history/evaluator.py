@@ -6,21 +6,24 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from functools import partial
 
+from fleetdiff.engine.changes.following import most_pressing_first
 from fleetdiff.engine.changes.memory import ChangeMemory
 from fleetdiff.model.history import FindingLife
 from fleetdiff.model.node import Node
 from fleetdiff.model.report import with_changes
+from fleetdiff.service.apart import apart
 from fleetdiff.service.context import Context
 from fleetdiff.service.evaluation import current, policy_at
 from fleetdiff.service.history import releases
 from fleetdiff.service.history.findings import dated
+from fleetdiff.service.history.last_step import LastStep
 from fleetdiff.service.history.lifecycle import Memory, Tracked
 from fleetdiff.service.history.saved import Saved, latest_stamp
 from fleetdiff.service.history.step import Past, take_step
 from fleetdiff.store.access.audit import audit_entries
 from fleetdiff.store.gate import policy as gate_store
 from fleetdiff.store.history import records as store
-from fleetdiff.store.history.changes import change_memory
+from fleetdiff.store.history.changes import change_memory, in_progress
 from fleetdiff.store.history.records import Grade, Stamp
 from fleetdiff.store.nodes.history import turning_points
 from fleetdiff.store.nodes.reading import generation
@@ -33,6 +36,7 @@ _REST = 9
 _GRADE_SECONDS = {Grade.LASTING: 3600, Grade.DETAIL: 300}
 
 
+@apart
 def run(context: Context) -> bool:
     """Evaluate if that is due. False if another replica is at it."""
     with context.db.lock(_LOCK) as held:
@@ -41,6 +45,7 @@ def run(context: Context) -> bool:
         return held
 
 
+@apart
 def catch_up(context: Context) -> None:
     """For someone who waits for the result: evaluate unless the saved evaluation is up to date."""
     with context.db.lock(_LOCK, wait=True):
@@ -48,9 +53,10 @@ def catch_up(context: Context) -> None:
             _evaluate(context)
 
 
+@apart
 def evaluate_now(context: Context) -> None:
     with context.db.lock(_LOCK, wait=True):
-        _evaluate(context)
+        _evaluate(context, whole=True)
 
 
 def _is_due(context: Context, *, rest: bool) -> bool:
@@ -60,6 +66,8 @@ def _is_due(context: Context, *, rest: bool) -> bool:
     age = context.now() - latest.at
     if age < timedelta(seconds=latest.seconds * _REST if rest else 0):
         return False
+    if context.last_step and context.last_step.is_the(latest):
+        age = context.now() - context.last_step.whole_at
     return age >= _AT_LEAST_EVERY or _inputs(context) != latest.inputs
 
 
@@ -69,34 +77,55 @@ def _inputs(context: Context) -> str:
     return hashlib.sha256(repr((generation(context.db), last_entry)).encode()).hexdigest()[:16]
 
 
-def _evaluate(context: Context) -> None:
+def _evaluate(context: Context, *, whole: bool = False) -> None:
+    """Once a minute every finding's life moves on. In between, only those of the environments that changed."""
     started, inputs, previous = time.monotonic(), _inputs(context), latest_stamp(context)
     evaluation = current(context, fresh=True)
     now = max(context.now(), previous.at) if previous else context.now()
-
-    memory = ChangeMemory.model_validate_json(change_memory(context.db) or "{}")
-    past = Past(memory, partial(_states_of, context), partial(_tracked, context))
     rollouts = [*gate_store.rollouts(context.db), *context.config.policy.rollouts]
-    step = take_step(evaluation, past, context.config, policy_at(context, now).waivers, rollouts, now)
-    opened = {tracked.life.id: tracked.life.opened_at for tracked in step.touched}
-    saved = Saved.of(evaluation, with_changes(dated(evaluation.report, opened), step.changes), now)
+    waivers = policy_at(context, now).waivers
+    rules = context.config, waivers, rollouts, gate_store.baselines(context.db)
+
+    last = None if whole or _is_whole_due(context) else context.last_step
+    names = last.changed_since(previous, evaluation, rules) if last else None
+    changed = evaluation if names is None else evaluation.only(names)
+    memory = ChangeMemory.model_validate_json(change_memory(context.db) or "{}")
+    past, hazards = Past(memory, partial(_states_of, context), partial(_tracked, context, names)), memory.hazards
+    work = partial(take_step, changed, past, context.config, waivers, rollouts, now)
+    step = context.bounded("following the changes", evaluation.size, work)
+    opened, changes = {tracked.life.id: tracked.life.opened_at for tracked in step.touched}, step.changes
+    if names is not None:
+        memory.hazards = hazards | memory.hazards
+        opened = store.opening_times(context.db) | opened
+        others = (each for each in in_progress(context.db) if each.environment not in names)
+        changes = most_pressing_first([*others, *changes])
+
+    saved = Saved.of(evaluation, with_changes(dated(evaluation.report, opened), changes), now)
     outline, seconds = saved.outline(), time.monotonic() - started
     stamp = Stamp(now, saved.report.verdict, _grade(previous, now, outline), outline, inputs, seconds)
     event_rows = [event.model_dump(exclude={"id"}) for event in step.events]
     open_ids = {tracked.life.id for tracked in step.touched if not tracked.life.closed}
     life_rows = [_row(tracked, open_ids) for tracked in step.touched]
     store.save_evaluation(
-        context.db, stamp, saved.model_dump_json(), life_rows, event_rows, step.changes, memory.model_dump_json()
+        context.db, stamp, saved.model_dump_json(), life_rows, event_rows, changes, memory.model_dump_json()
     )
-    releases.notice(context, evaluation, now)
+    context.last_step = LastStep(stamp, evaluation, rules, last.whole_at if last and names is not None else now)
+    context.bounded("writing release notes", evaluation.size, partial(releases.notice, context, changed, now))
+    if context.warden and names is None:
+        context.warden.screen.try_one_again()
+
+
+def _is_whole_due(context: Context) -> bool:
+    last = context.last_step
+    return last is None or not timedelta(0) <= context.now() - last.whole_at < _AT_LEAST_EVERY
 
 
 def _states_of(context: Context, node: Node) -> list[Node]:
-    return turning_points(context.db, node.id, node.source)
+    return context.screen.nodes(turning_points(context.db, node.id, node.source))
 
 
-def _tracked(context: Context, ids: Collection[str]) -> dict[str, Tracked]:
-    rows = store.tracked_lives(context.db, ids)
+def _tracked(context: Context, environments: Collection[str] | None, ids: Collection[str]) -> dict[str, Tracked]:
+    rows = store.tracked_lives(context.db, ids, environments)
     found = (
         Tracked(FindingLife.model_validate_json(life), Memory.model_validate_json(memory)) for life, memory in rows
     )

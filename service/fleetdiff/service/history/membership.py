@@ -14,8 +14,8 @@ from fleetdiff.engine.roster import rosters
 from fleetdiff.model.node import Node, Placement
 from fleetdiff.service.context import Context
 from fleetdiff.service.scope import is_collected, within
+from fleetdiff.service.screening import nodes_at
 from fleetdiff.store.nodes.history import arrivals, last_heard, reporting_span
-from fleetdiff.store.nodes.reading import nodes_at
 
 
 def members_at(context: Context, at: datetime, environment: str, group: str | None = None) -> dict[str, Node]:
@@ -26,7 +26,7 @@ def members_at(context: Context, at: datetime, environment: str, group: str | No
     _, newest = reported
     thresholds = context.config.thresholds
     heard = last_heard(context.db, newest - thresholds.retire_after)
-    found = nodes_at(context.db, at, labels=within(context, environment, group), node_ids=heard)
+    found = nodes_at(context, at, labels=within(context, environment, group), node_ids=heard)
     members = {node.id: node for node in found if is_collected(node)}
     unheard = {id for id in members if heard[id] < newest - thresholds.stale_after}
     # The roster leaves out those that a source lists as terminated.

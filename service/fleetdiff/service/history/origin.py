@@ -10,6 +10,7 @@ from fleetdiff.model.node import Node
 from fleetdiff.service.context import Context
 from fleetdiff.service.history import deploys, findings
 from fleetdiff.service.scope import within
+from fleetdiff.service.screening import screened_states
 from fleetdiff.store.nodes.history import State, first_states, node_history
 
 _DEPLOY_WINDOW = timedelta(days=1)
@@ -40,7 +41,7 @@ def of_values(context: Context, environment: str, key: str, values: Collection[s
 
 
 def _states(context: Context, environment: str, groups: Collection[str]) -> list[State]:
-    states = first_states(context.db, labels=within(context, environment))
+    states = screened_states(context, first_states(context.db, labels=within(context, environment)))
     return [state for state in states if not groups or place(state.node.labels, context.config).group in groups]
 
 
@@ -49,7 +50,7 @@ def _first(context: Context, states: list[State], key: str, value: str | None) -
     if state is None:
         return None
     node = state.node
-    history = node_history(context.db, node.id, source=node.source, end=state.since)
+    history = screened_states(context, node_history(context.db, node.id, source=node.source, end=state.since))
     earlier = [values for old in history if old.since < state.since and (values := _spellings(old.node, key))]
     return Appearance(
         key=key,

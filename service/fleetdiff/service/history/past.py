@@ -3,21 +3,22 @@
 from dataclasses import replace
 from datetime import datetime
 
-from fleetdiff.engine.evaluation import Evaluation, evaluate
+from fleetdiff.engine.evaluation import Evaluation
 from fleetdiff.gate.policy import apply_policy
 from fleetdiff.model.errors import NotFound
 from fleetdiff.model.history import SavedEvaluation
 from fleetdiff.model.policy import Policy
 from fleetdiff.model.report import Report, with_changes, with_verdicts
 from fleetdiff.model.times import parse_time, stamp
+from fleetdiff.service.apart import apart
 from fleetdiff.service.context import Context
 from fleetdiff.service.evaluation import policy_at
 from fleetdiff.service.history import saved
 from fleetdiff.service.history.past_members import with_members
 from fleetdiff.service.scope import within
+from fleetdiff.service.screening import nodes_at
 from fleetdiff.store.gate import policy as gate_store
 from fleetdiff.store.history import records as store
-from fleetdiff.store.nodes.reading import nodes_at
 
 
 def report_at(context: Context, at: datetime, environment: str | None = None) -> Report:
@@ -35,13 +36,7 @@ def evaluation_at(
     question, last = (environment, by, pool), context.past_evaluation
     if last and last[:2] == (then.at, question):
         return last[2]
-    config = context.config
-    oldest = report.as_of - config.thresholds.retire_after
-    nodes = nodes_at(context.db, report.as_of, seen_since=oldest, labels=within(context, environment))
-    if pool is not None:
-        in_pool = within(context, environment, pool=pool)
-        nodes = [node for node in nodes if in_pool(node.labels)]
-    evaluation = evaluate(nodes, now=report.as_of, config=config, by=by)
+    evaluation = _rebuilt(context, report.as_of, *question)
     if by or pool:
         return replace(evaluation, report=apply_policy(evaluation, policy_then(context, then.at), now=then.at))
     evaluation = replace(evaluation, report=with_members(report, evaluation))
@@ -58,6 +53,16 @@ def policy_then(context: Context, at: datetime) -> Policy:
     )
     waivers = (waiver for waiver in (*stored, *context.config.policy.waivers) if waiver.state(at) == "active")
     return replace(policy_at(context, at), waivers=tuple(waivers))
+
+
+@apart
+def _rebuilt(context: Context, at: datetime, environment: str | None, by: str | None, pool: str | None) -> Evaluation:
+    oldest = at - context.config.thresholds.retire_after
+    nodes = nodes_at(context, at, seen_since=oldest, labels=within(context, environment))
+    if pool is not None:
+        in_pool = within(context, environment, pool=pool)
+        nodes = [node for node in nodes if in_pool(node.labels)]
+    return context.fleet.evaluate(nodes, at, by, is_past=True)
 
 
 def list_evaluations(

@@ -13,6 +13,7 @@ from fleetdiff.model.release_notes import ReleaseNotes
 from fleetdiff.model.scope import Scope
 from fleetdiff.service.context import Context
 from fleetdiff.service.evaluation import require_scope
+from fleetdiff.service.screening import nodes_at
 from fleetdiff.store.nodes import reading as node_store
 from fleetdiff.store.releases import notes as store
 
@@ -54,5 +55,5 @@ def list_notes(
 
 
 def _as_they_were(context: Context, ids: Collection[str], at: datetime) -> list[Node]:
-    nodes = node_store.nodes_at(context.db, at, node_ids=ids)
+    nodes = nodes_at(context, at, node_ids=ids)
     return list({node.id: node for node in sorted(nodes, key=lambda node: node.is_collected)}.values())

@@ -17,8 +17,9 @@ from fleetdiff.service.context import Context
 from fleetdiff.service.history import deploys
 from fleetdiff.service.history.fact_changes import on_one_node
 from fleetdiff.service.scope import is_collected, known_node, span, within
+from fleetdiff.service.screening import changes_between
 from fleetdiff.store.history import records
-from fleetdiff.store.nodes.history import boot_times, changes_between, first_states
+from fleetdiff.store.nodes.history import boot_times, first_states
 from fleetdiff.store.nodes.measures import Sample, highest_series, measure_series
 from fleetdiff.store.nodes.reading import nodes_at
 from fleetdiff.store.nodes.stalls import list_stalls
@@ -129,7 +130,7 @@ def _stalls(samples: Iterable[Sample], kept: Iterable[Stall]) -> Iterable[Moment
 
 
 def _changes(context: Context, node_id: str, since: datetime, until: datetime) -> Iterator[Moment]:
-    for change in changes_between(context.db, node_id, since, until):
+    for change in changes_between(context, node_id, since, until):
         if change.before and is_collected(change.after):
             keys = [fact.key for fact in on_one_node(change.before, change.after, context.config) if not fact.reason]
             more = f" and {len(keys) - 3} more" if len(keys) > 3 else ""

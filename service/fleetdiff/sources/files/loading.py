@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from fleetdiff.budget.allowance import Allowance
+from fleetdiff.budget.splitting import split_within
 from fleetdiff.facts.split import Earlier, split
 from fleetdiff.model.errors import InputError
 from fleetdiff.model.node import Node, Template
@@ -29,7 +31,9 @@ def read_snapshots(paths: Iterable[Path | str]) -> Iterator[Snapshot]:
             yield from piece.snapshots()
 
 
-def load_nodes(paths: Iterable[Path | str], progress: Progress | None = None) -> list[Node]:
+def load_nodes(
+    paths: Iterable[Path | str], progress: Progress | None = None, allowance: Allowance | None = None
+) -> list[Node]:
     """Every snapshot in the files as a node, on several cores when there is much to read."""
     files = snapshot_paths(paths)
     total, done = sum(os.path.getsize(path) for path in files), 0
@@ -39,7 +43,7 @@ def load_nodes(paths: Iterable[Path | str], progress: Progress | None = None) ->
     collecting = gc.isenabled()
     gc.disable()  # millions of short-lived objects and no cycles: looking for cycles would double the time
     try:
-        for size, batch in _split_batches(_batches(files), _split_batch):
+        for size, batch in _split_batches(_batches(files), partial(_split_batch, allowance=allowance)):
             for node in batch:
                 _share(node, templates, shared)
             nodes += batch
@@ -98,13 +102,15 @@ def _split_batches(
             yield future.result()
 
 
-def _split_batch(batch: Sequence[Piece], *, is_history: bool = False) -> tuple[int, list[Node]]:
+def _split_batch(
+    batch: Sequence[Piece], *, is_history: bool = False, allowance: Allowance | None = None
+) -> tuple[int, list[Node]]:
     templates: dict[str, Template] = {}
     earlier: Earlier | None = {} if is_history else None
     nodes = []
     for piece in batch:
         for snapshot in piece.snapshots():
-            nodes.append(split(snapshot, earlier))
+            nodes.append(split_within(allowance, split, snapshot) if allowance else split(snapshot, earlier))
             _share(nodes[-1], templates, {})
     return sum(piece.size for piece in batch), nodes
 

@@ -86,9 +86,13 @@ def save_evaluation(
             connection.execute(insert(finding_events), events)
 
 
-def tracked_lives(db: Database, ids: Collection[str]) -> list[tuple[bytes, bytes]]:
+def tracked_lives(
+    db: Database, ids: Collection[str], environments: Collection[str] | None = None
+) -> list[tuple[bytes, bytes]]:
     """The open lives and those named, each with the evaluator's memory of it."""
     query = select(finding_lives.c.life, finding_lives.c.memory).where(_open_or_named(ids))
+    if environments is not None:
+        query = query.where(finding_lives.c.environment.in_(list(environments)))
     return [(zstandard.decompress(life), zstandard.decompress(memory)) for life, memory in db.rows(query)]
 
 

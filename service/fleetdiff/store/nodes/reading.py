@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, func, select, true
+from sqlalchemy import ColumnElement, Connection, Row, Select, Text, cast, func, select, true
 
 from fleetdiff.model.departures import without_departed
 from fleetdiff.model.node import Node
@@ -17,7 +17,11 @@ from fleetdiff.store.nodes.states import LONGEST_SILENCE
 from fleetdiff.store.nodes.tables import measure_samples, node_residues, node_shutdowns, node_states, nodes
 from fleetdiff.store.nodes.templates import read_template_sets
 
+Held = dict[tuple[str, str], tuple[object, Node]]  # by id and source: the version of its row, and the node
+
 _PAGE = 500
+# A database that was restored, or failed over, may give one revision twice.
+_VERSIONS = select(*nodes.c["id", "source", "revision"], cast(nodes.c.received_at, Text))
 _NODES = select(*nodes.c["id", "source", "label_set", "template_set", "details", "readings", "collected_at", "seen_at"])
 _WHOLE_NODES = _NODES.add_columns(node_residues.c.recent, node_residues.c.settled).join(node_residues)
 
@@ -43,6 +47,24 @@ def current_nodes(db: Database, *, seen_since: datetime | None = None, labels: L
     with db.frozen() as connection:
         query = _NODES.where(_seen_since(seen_since), labelled(connection, nodes.c.label_set, labels))
         return without_departed(_read(db, connection, query), _departed(connection, seen_since))
+
+
+def held_nodes(db: Database, held: Held, *, seen_since: datetime, labels: LabelFilter | None = None) -> list[Node]:
+    """What `current_nodes` gives. Only those are read that `held` lacks as they are, and it is brought up to date."""
+    with db.frozen() as connection:
+        wanted = _seen_since(seen_since) & labelled(connection, nodes.c.label_set, labels)
+        versions = {(row[0], row[1]): row[2:] for row in connection.execute(_VERSIONS.where(wanted)).all()}
+        changed = {name for name, version in versions.items() if name not in held or held[name][0] != version}
+        if changed:
+            only = among(connection, nodes.c.id, {id for id, _ in changed}) if held else true()
+            for node in _read(db, connection, _NODES.where(wanted, only)):
+                if (name := (node.id, node.source)) in changed:
+                    held[name] = versions[name], node
+        departed = _departed(connection, seen_since)
+    for name in held.keys() - versions.keys():
+        if labels is None or labels(held[name][1].labels):
+            del held[name]
+    return without_departed((held[name][1] for name in versions), departed)
 
 
 def iter_nodes(
