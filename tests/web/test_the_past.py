@@ -136,6 +136,11 @@ def test_a_filtered_past_has_the_waivers_of_its_time(alarms, client, context, cl
     assert [spec.reason in read(client, address).text for address in addresses] == [False, True, False]
 
 
+def test_a_filtered_chart_leads_to_the_nodes_of_the_groups_that_it_draws(nodes, client):
+    links = read(client, "/environments/charts?environment=train&by=pool").links
+    assert "Apply 2 nodes" in read(client, next(link for link in links if "group=" in link)).text
+
+
 def test_a_span_that_ends_after_the_visitors_time_moves_that_time(nodes, client, clock):
     address = url("/changes", environment="train", at=clock.now - timedelta(days=2), until=clock.now)
     assert "This page is as of 2026-03-02 09:15 UTC" in read(client, address).text

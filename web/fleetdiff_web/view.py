@@ -42,6 +42,11 @@ class View:
         filters = {name: given[name] for name in FILTERS if given.get(name)}
         return cls(None, given["environment"], filters, is_applied) if filters and given.get("environment") else cls()
 
+    @property
+    def kept(self) -> str:
+        """The filters, as a page that does not apply them holds them."""
+        return urlencode({"environment": self.environment, **self.filters}) if self.filters else ""
+
     def only_kept(self) -> "View":
         return replace(self, is_applied=False)
 
@@ -95,7 +100,7 @@ class View:
         is_way_back = own.keys() <= {"environment", "at"}
         if can_apply(path, target) and target["environment"] == self.environment and (self.is_applied or is_way_back):
             return {name: value for name, value in whole.items() if name not in own}
-        return {KEPT: urlencode(whole)}
+        return {KEPT: self.kept}
 
 
 def can_apply(path: str, parameters: Mapping[str, str]) -> bool:

@@ -1,8 +1,9 @@
 """The charts of an environment and of a node."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from datetime import datetime
 from heapq import nsmallest
 from itertools import chain
 
@@ -14,7 +15,6 @@ from fleetdiff.model.node import Node
 from fleetdiff.model.words import number, short_names
 from fleetdiff.sections.cgroups import DYING
 from fleetdiff_web.charts.plots import Chart, Event, Point, scatter, time_series
-from fleetdiff_web.rendering import url
 from fleetdiff_web.views.memo import remembered
 from fleetdiff_web.views.symptoms import symptoms_in
 
@@ -98,7 +98,8 @@ def progress(finding: Finding, comparison: Comparison) -> list[tuple[str, int, i
     return [(names[group], reached.get(group, 0), len(nodes)) for group, nodes in groups if nodes]
 
 
-def by_group_over_time(timeline: Timeline) -> Chart | None:
+def by_group_over_time(timeline: Timeline, link: Callable[[str, datetime], str]) -> Chart | None:
+    """`link` gives the address of a group at a time."""
     drawn = sorted((series for series in timeline.series if series.points), key=lambda series: series.title)
     if not any(len(series.points) > 1 for series in drawn):
         return None
@@ -112,10 +113,7 @@ def by_group_over_time(timeline: Timeline) -> Chart | None:
         events=_events(timeline),
         least_y=HARMLESS_DYING,
     )
-    # That list begins with the group's worst node.
-    return replace(
-        chart, link=lambda name, at: url("/nodes", environment=timeline.environment, group=groups[name], at=at)
-    )
+    return replace(chart, link=lambda name, at: link(groups[name], at))
 
 
 def panels(timeline: Timeline) -> Sequence[Chart]:

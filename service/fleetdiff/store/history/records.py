@@ -56,6 +56,10 @@ def list_evaluations(
     return [Stamp(**row._asdict()) for row in db.rows(query)]
 
 
+def first_saved_at(db: Database) -> datetime | None:
+    return db.scalar(select(func.min(evaluations.c.at)))
+
+
 def saved_evaluation(db: Database, at: datetime) -> bytes | None:
     """The newest one saved by then."""
     query = select(evaluations.c.document).where(evaluations.c.at <= at).order_by(evaluations.c.at.desc()).limit(1)
