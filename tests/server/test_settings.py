@@ -42,6 +42,6 @@ def test_settings_are_read_as_people_write_them(monkeypatch):
 
 
 def test_every_setting_is_in_the_manual():
-    manual = (Path(__file__).parents[2] / "docs/how-to/operations.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/service.md").read_text()
     documented = set(re.findall(r"^\| `FLEETDIFF_(\w+)`", manual, re.MULTILINE))
     assert {name.upper() for name in Settings.model_fields} <= documented
