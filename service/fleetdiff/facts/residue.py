@@ -108,5 +108,7 @@ def _divided(sections: dict[str, Entries]) -> tuple[dict[str, Entries], dict[str
         if entries := sections.get(section):
             is_measured = SECTIONS[section].is_measured
             measured[section] = {name: entry for name, entry in entries.items() if is_measured(name, entry)}
-            others[section] = {name: entry for name, entry in entries.items() if name not in measured[section]}
+            others[section] = rest = entries.copy()
+            for name in measured[section]:
+                del rest[name]
     return measured, others

@@ -12,6 +12,7 @@ _LISTS_WHAT_IS_LOADED = known("modules", "listed_by_sysctls")
 _SET_WITH_FORWARDING = re.compile(r"sysctl\.net\.ipv4\.conf\..+\.(forwarding|accept_redirects)")
 _MOST_REMEMBERED = 20_000
 _lasting: set[str] = set()  # names that need no second look
+_moving: set[str] = set()
 
 
 class Sysctl(Section):
@@ -28,13 +29,16 @@ class Sysctl(Section):
     def split(self, entries: Entries) -> tuple[Entries, Entries]:
         shared, own = entries.copy(), {}
         for name in sorted(entries.keys() - _lasting):
-            if _MOVING.fullmatch(name):
+            if name in _moving:
                 own[name] = shared.pop(name)
+            elif _MOVING.fullmatch(name):
+                own[name] = shared.pop(name)
+                _remember(name, _moving)
             elif SIZED_SYSCTL.fullmatch(name):
                 if isinstance(value := entries[name], str) and rounded(value) != value:
                     own[name], shared[name] = value, rounded(value)
-            elif len(_lasting) < _MOST_REMEMBERED and len(name) < 100:
-                _lasting.add(name)
+            else:
+                _remember(name, _lasting)
         return shared, own
 
     def why_it_moves(self, key: Key) -> str | None:
@@ -56,3 +60,8 @@ class Sysctl(Section):
     def brings(self, cause: Contrast, effect: Contrast) -> str | None:
         with_forwarding = cause.key.entry == "net.ipv4.ip_forward" and _SET_WITH_FORWARDING.fullmatch(effect.key.text)
         return "the kernel changes it with ip_forward" if with_forwarding else None
+
+
+def _remember(name: str, among: set[str]) -> None:
+    if len(among) < _MOST_REMEMBERED and len(name) < 100:
+        among.add(name)
