@@ -34,7 +34,7 @@ POSTGRES = {"shared_buffers": "1GB", "max_wal_size": "8GB"}
 PARTS = ("report", "checkins", "storage")
 REPORTS = 5
 # Of check-ins. In the first few the service learns what moves. One of whole snapshots comes before, and one after.
-UNTIMED_ROUNDS, TIMED_ROUNDS = 6, 3
+UNTIMED_ROUNDS, TIMED_ROUNDS = 4, 3
 ROUNDS = UNTIMED_ROUNDS + TIMED_ROUNDS + 2
 BETWEEN_ROUNDS = timedelta(minutes=2)
 

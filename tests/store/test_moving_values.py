@@ -22,7 +22,7 @@ from fleetdiff_collector.delivery.delta import check_in
 from tests.support.fleets import evaluated
 from tests.support.small_snapshots import START, minute, small_snapshot
 
-LEARNT = 7  # snapshots
+LEARNT = 4  # snapshots
 KEY = "thermal.package.celsius"
 
 
@@ -107,6 +107,12 @@ def test_a_setting_that_two_tools_fight_over_keeps_every_change(db, report):
     assert len(changes_between(db, "i-1", START, minute(150))) == 29
 
 
+@pytest.mark.parametrize("values", [[128, 256, 512, 1024, 4096], [1, 2, 2, 3, 3, 4, 4, 5]], ids=["round", "slowly"])
+def test_a_setting_that_a_person_tries_out_keeps_every_change(db, report, values):
+    report(*(small_snapshot(minute(5 * step), value=str(value)) for step, value in enumerate(values)))
+    assert len(changes_between(db, "i-1", START, minute(150))) == 4
+
+
 def test_history_tells_when_it_stuck(db, context, report):
     report(*map(reading, range(10)), *(reading(step, 127) for step in range(10, 13)))
     newest = turning_points(db, "i-1", "collector")[-1]
@@ -156,12 +162,12 @@ def test_a_thinned_sample_never_fills_another_states_stencil(db, report):
         snapshot["sections"]["thermal"]["fan"] = f"at {step} rpm"
         report(snapshot)
     thin_measures(db, hourly_before=minute(200), daily_before=START)
-    assert nodes_at(db, minute(95))[0].templates["thermal"].load()["fan"] == "at 16 rpm"
+    assert nodes_at(db, minute(95))[0].templates["thermal"].load()["fan"] == "at 13 rpm"
 
 
 SHAPES = {
     "a float": lambda step: {"a": [0, {"b": step / 7}]},
-    "whole degrees": lambda step: {"a": 45 + step % 3},
+    "whole degrees": lambda step: {"a": [45, 46, 45, 46, 45, 47][step % 6]},
     "a number as text": lambda step: {"a": str(step)},
     "a word of a line": lambda step: {"a": f'"load" is {step}.5 on ⟦node.id⟧\\'},
     "a line's word": lambda step: {"a": {"text": f"# written at 09:{step:02}\nkeep = ⟦⟧moving.0⟧\n", "size": step}},

@@ -12,11 +12,13 @@ import orjson
 from fleetdiff.facts.stencils import Kind, Path, Spot, Value, cut, kind_of, text_parts
 from fleetdiff.model.node import Template
 from fleetdiff.model.snapshot import MAX_MEASURES
+from fleetdiff.sections.numbers import as_number, is_round
 
 Templates = Mapping[str, Template]
 
 _VALUES_THAT_SHOW_IT = 6  # A person changes a setting a few times, and two tools that fight over one take turns.
 _NUMBERS_THAT_SHOW_IT, _CHANGES_AMONG_FEW_NUMBERS = 3, 24  # such as whole degrees in a steady room
+_UNCHOSEN_IN_A_ROW = 3  # Spot instances live an hour, so the plainest case must be learnt early.
 _SNAPSHOTS_TO_FORGET = 24
 _MOST_TRACKED = MAX_MEASURES
 _LONGEST_PATH = 500
@@ -30,16 +32,22 @@ class _Track:
     changes: int = 0
     seen: list[int] = field(default_factory=list)  # checksums of its first few values
     moves: bool = False
+    unchosen: int = 0  # snapshots in a row that brought a new number, of no sort that a person would choose
 
     def add(self, value: Value, kind: Kind, snapshot_number: int, at: datetime) -> None:
+        in_a_row = self.unchosen if snapshot_number == self.changed_in + 1 else 0
         self.changed_in, self.changed_at = snapshot_number, at.isoformat()
         if self.moves:
             return
         self.changes += 1
+        self.unchosen = 0
         if (checksum := zlib.crc32(orjson.dumps(value))) not in self.seen:
             self.seen.append(checksum)
+            if (number := as_number(value)) is not None and not is_round(number):
+                self.unchosen = in_a_row + 1
         wavers = kind == "number" and self.changes >= _CHANGES_AMONG_FEW_NUMBERS
-        if len(self.seen) >= (_NUMBERS_THAT_SHOW_IT if wavers else _VALUES_THAT_SHOW_IT):
+        has_many = len(self.seen) >= (_NUMBERS_THAT_SHOW_IT if wavers else _VALUES_THAT_SHOW_IT)
+        if has_many or self.unchosen >= _UNCHOSEN_IN_A_ROW:
             self.moves, self.seen = True, []
 
 
