@@ -141,6 +141,19 @@ def test_a_filtered_chart_leads_to_the_nodes_of_the_groups_that_it_draws(nodes, 
     assert "Apply 2 nodes" in read(client, next(link for link in links if "group=" in link)).text
 
 
+def test_the_nodes_of_a_finding_that_is_over_lead_to_its_page(client, context, clock):
+    world = World(context, clock, nodes_per_zone=2)
+    for node in world.zone(1):
+        node.sysctls["net.core.somaxconn"] = "128"
+    world.step(minutes=1)
+    [life] = world.alarms()
+    for node in world.zone(1):
+        del node.sysctls["net.core.somaxconn"]
+    world.step(minutes=10)
+    assert client.get(url("/nodes", environment="train", finding=life.id)).url.path == finding_url(life.id)
+    assert "has no finding" in read(client, "/nodes?environment=train&finding=0", 404).text
+
+
 def test_a_span_that_ends_after_the_visitors_time_moves_that_time(nodes, client, clock):
     address = url("/changes", environment="train", at=clock.now - timedelta(days=2), until=clock.now)
     assert "This page is as of 2026-03-02 09:15 UTC" in read(client, address).text

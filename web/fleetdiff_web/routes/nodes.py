@@ -6,8 +6,9 @@ from fleetdiff.model.errors import NotFound
 from fleetdiff.model.finding import unfolded
 from fleetdiff.model.words import short_names
 from fleetdiff.service.naming import nodes_named
+from fleetdiff.store.history.records import get_life
 from fleetdiff_web.pages import Pages
-from fleetdiff_web.rendering import url
+from fleetdiff_web.rendering import finding_url, url
 from fleetdiff_web.scene import Scene, evaluation_for
 from fleetdiff_web.views import nodes
 from fleetdiff_web.views.paging import page_of
@@ -25,6 +26,8 @@ def show(visit: Visit) -> Response:
     finding = holders = None
     if finding_id := visit.query("finding"):
         if (finding := scene.finding(finding_id)) is None:
+            if get_life(visit.context.db, finding_id):  # It was there at another time, and its page says when.
+                return redirect(finding_url(finding_id))
             raise NotFound(f"{scene.environment.name} has no finding {finding_id!r} at this time")
         members = finding.members or frozenset(finding.nodes)
         listed = [each for each in listed if each.node.id in members]
