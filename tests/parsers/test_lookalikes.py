@@ -1,6 +1,7 @@
 """User data that differs from node to node in a word is parsed once, and has the facts that parsing it would give."""
 
 from random import Random
+from uuid import UUID
 
 import pytest
 
@@ -43,20 +44,25 @@ def hexadecimal(count):
 @pytest.mark.parametrize("text", [*(f"#!/bin/bash\n{line}\n" for line in COPIED + MEANT), *DOCUMENTS])
 def test_the_facts_are_those_that_parsing_gives(text):
     words = [*hexadecimal(6), "17", "9000", "4711", "755", "644", "0755", "0042", "30s", "0", "1", "s3", "a1", "zz9"]
-    words += ["12e456789012", "123456789012", 'a"1', "a 1", "a\nreboot", "$(id)1", ""]
+    words += ["12e456789012", "123456789012", 'a"1', "a 1", "a\nreboot", "$(id)1", "", "quickfox", "localhost"]
+    words += [str(UUID(int=Random(seed).getrandbits(128))) for seed in range(3)]
     for seed in range(3):
         Random(seed).shuffle(words)
         for own in (text.replace("@", word) for word in words):
             assert facts_by_likeness(own, facts_of, seed) == facts_of(own), own
 
 
-@pytest.mark.parametrize("words", [hexadecimal(200), range(1000, 1200)], ids=["ids", "numbers"])
+@pytest.mark.parametrize(
+    "words",
+    [hexadecimal(200), range(1000, 1200), [UUID(int=7**45 + 3**79 + each**16) for each in range(200)]],
+    ids=["ids", "numbers", "uuids"],
+)
 @pytest.mark.parametrize("line", COPIED)
 def test_a_word_that_is_only_copied_costs_no_parse(line, words):
     parsed = []
     for word in words:
         text = f"#!/bin/bash\n{line}\n".replace("@", str(word))
-        facts_by_likeness(text, lambda text: parsed.append(text) or facts_of(text), (line, "counted"))
+        facts_by_likeness(text, lambda text: parsed.append(text) or facts_of(text), (line, words[0]))
     assert len(parsed) == 3
 
 

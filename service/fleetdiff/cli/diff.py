@@ -1,5 +1,6 @@
 """`fleetdiff diff`."""
 
+import gc
 from typing import Annotated, Any
 
 import typer
@@ -65,6 +66,7 @@ def diff(
         from fleetdiff.gate.policy import apply_policy
         from fleetdiff.model.policy import Policy
 
+        gc.set_threshold(100_000)  # A large fleet is many lasting objects, and few cycles.
         rules = load_rules(config)
         policy = rules.policy + load_policy(waivers)
         if sides:

@@ -10,9 +10,9 @@ from fleetdiff.config.model import Config
 from fleetdiff.engine.causes.stories import Story
 from fleetdiff.engine.draft import Draft
 from fleetdiff.engine.hazards import crash_loop
-from fleetdiff.engine.moving import Sample
 from fleetdiff.engine.nearness import nearness
 from fleetdiff.engine.population import Nodes, Population
+from fleetdiff.engine.sample import Sample
 from fleetdiff.engine.table import SectionTable
 from fleetdiff.facts.lookup import has_read, marked_value
 from fleetdiff.facts.measures import reading
@@ -54,7 +54,7 @@ class Examined:
                 key=lambda key: (self._table_of(key) is None, nearness(parse_key(key), self.config), key),
             )
         else:
-            sampled = {key for facts in self.sample.values() for key in facts}
+            sampled = {key for facts in self.sample.facts.values() for key in facts}
             listed = sampled.union(self.population.measures, *(table.equal_keys() for table in self.tables.values()))
             keys = sorted(listed - self.set_aside.keys() - self.finding_of.keys())
         return [row for key in keys if (row := self._row(key, status))]
@@ -78,7 +78,7 @@ class Examined:
         counts: dict[str, dict[str | None, int]] = {group: defaultdict(int) for group in population.group_sizes}
         # A template may hold a resting value where residues hold the real ones.
         sampled = (table is None or (key in table.base and key not in table.changes)) and any(
-            key in facts for facts in self.sample.values()
+            key in facts for facts in self.sample.facts.values()
         )
         if key in population.measures:
             sampled = False
@@ -91,7 +91,7 @@ class Examined:
                 value = marked_value(population.nodes[index], key)
                 counts[population.group_of[index]][state_in_a_loop(value) if index in self.loops[key] else value] += 1
         elif sampled:
-            for index, facts in self.sample.items():
+            for index, facts in self.sample.facts.items():
                 counts[population.group_of[index]][facts.get(key, table.base[key] if table else None)] += 1
         elif table is not None and key not in table.changes and key not in table.spellings:
             for group, readers in table.readers.items():

@@ -25,9 +25,7 @@ from fleetdiff.engine.expected.precedents import Precedents
 from fleetdiff.engine.hazards.survey import Survey
 from fleetdiff.engine.moving import (
     Residues,
-    Sample,
     any_watched,
-    differing,
     differing_measures,
     sample_of,
     with_exact_values,
@@ -37,6 +35,7 @@ from fleetdiff.engine.pools import unite_pools
 from fleetdiff.engine.population import NOBODY, Population
 from fleetdiff.engine.present import Present
 from fleetdiff.engine.roster import Roster, rosters
+from fleetdiff.engine.sample import Sample
 from fleetdiff.engine.table import SectionTable
 from fleetdiff.facts.measures import with_declared_measures
 from fleetdiff.model.finding import DANGERS, SEVERITY_RANK, Finding, Severity
@@ -172,7 +171,7 @@ def _examine(
     hazards = find_hazards(survey)
     drafts, stories, set_aside = _drafts(survey, hazards, residues, tell)
     alarming = [each for each in hazards if each.severity != "info"]
-    set_aside = differing_measures(population) | differing(sample) | set_aside
+    set_aside = differing_measures(population) | sample.differing() | set_aside
     result = Examined(population, survey.tables, sample, config, set_aside, stories, alarming)
     for draft in sorted(drafts, key=lambda draft: (_rank(draft, population), draft.cause)):
         finding = _enter(ranked, draft, population)
@@ -251,7 +250,7 @@ def _environment(name: str, comparison: Comparison, roster: Roster, examined: li
         groups=groups,
         too_little_data=why_apart or too_little_data(roster),
         unread_sources=unread_sources(roster),
-        facts_compared=sum(len(table.equal_keys()) + len(table.differing_keys()) for table in tables),
+        facts_compared=sum(table.size for table in tables),
         newest_at=max((node.seen_at for kind in kinds for nodes in kind.values() for node in nodes), default=None),
     )
 

@@ -1,4 +1,4 @@
-"""The values that nodes keep in their residues. They are never findings, so a few nodes of each group speak for all."""
+"""What the engine wants of nodes' residues: a sample, the facts that are watched, and limits' exact values."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -7,15 +7,14 @@ from functools import cache
 from fleetdiff.config.model import Config
 from fleetdiff.engine.difference import Difference
 from fleetdiff.engine.population import Batch, Population
+from fleetdiff.engine.sample import Sample
 from fleetdiff.facts.extract import WATCHED, moving_facts, template_facts
 from fleetdiff.model.keys import section_of
 from fleetdiff.model.marks import NODE_MARK, expander
 from fleetdiff.model.node import Node, Template
-from fleetdiff.sections.numbers import ABOUT, FROM_MEMORY, numbers_in
-from fleetdiff.sections.registry import home, parse_key
+from fleetdiff.sections.numbers import ABOUT, FROM_MEMORY
 
 Residues = Callable[[Sequence[Node]], Sequence[bytes | None]]
-Sample = dict[int, dict[str, str]]
 
 _SAMPLED_IN_A_GROUP = 3
 _MOST_SAMPLED = 48
@@ -29,16 +28,7 @@ def sample_of(population: Population, residues: Residues | None) -> Sample:
         members.setdefault(cohort.group, []).extend(cohort.nodes[:each])
     chosen = sorted(index for nodes in members.values() for index in sorted(nodes)[:each])
     packed = residues_of([population.nodes[index] for index in chosen], residues)
-    return {index: moving_facts(residue) for index, residue in zip(chosen, packed, strict=True) if residue}
-
-
-def differing(sample: Sample) -> dict[str, str]:
-    """A reason code for each key on which the sampled nodes disagree."""
-    values: dict[str, list[str]] = {}
-    for facts in sample.values():
-        for key, value in facts.items():
-            values.setdefault(key, []).append(value)
-    return {key: _reason(key, seen) for key, seen in values.items() if len(seen) < len(sample) or len(set(seen)) > 1}
+    return Sample({index: residue for index, residue in zip(chosen, packed, strict=True) if residue})
 
 
 def differing_measures(population: Population) -> dict[str, str]:
@@ -98,7 +88,8 @@ def any_watched(sample: Sample, population: Population, config: Config) -> bool:
         return False
     templates = {batch.template for batches in population.batches.values() for batch in batches}
     values = (value for each in templates for value in _watched(template_facts(each), config).values())
-    return any(_watched(facts, config) for facts in sample.values()) or any(NODE_MARK in value for value in values)
+    in_residues = any(_watched(facts, config) for facts in sample.facts.values())
+    return in_residues or any(NODE_MARK in value for value in values)
 
 
 def _watched(facts: Mapping[str, str], config: Config) -> dict[str, str]:
@@ -109,10 +100,3 @@ def residues_of(nodes: list[Node], residues: Residues | None) -> list[bytes | No
     missing = [node for node in nodes if node.residue is None]
     fetched = iter(residues(missing) if residues and missing else [None] * len(missing))
     return [node.residue or next(fetched) for node in nodes]
-
-
-def _reason(text: str, values: list[str]) -> str:
-    key = parse_key(text)
-    if FROM_MEMORY.fullmatch(text):
-        return "memory_size"
-    return home(key).why_it_moves(key) or ("measure" if numbers_in(values[0]) else "comes_and_goes")

@@ -1,6 +1,7 @@
 """Which of several differing facts is the likelier cause, and how near each is to what keeps a node working."""
 
 import re
+from functools import lru_cache
 
 from fleetdiff.config.model import Config
 from fleetdiff.model.globs import matches
@@ -20,4 +21,9 @@ def cause_rank(key: Key) -> int:
 def nearness(key: Key, config: Config) -> Nearness:
     if matches(key.text, config.near_to_harm):
         return Nearness.BOOT
+    return _known_nearness(key)
+
+
+@lru_cache(maxsize=4096)
+def _known_nearness(key: Key) -> Nearness:
     return min([home(key).nearness, *(near for near, pattern in _NEAR.items() if pattern.search(key.text))])

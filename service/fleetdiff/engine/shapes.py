@@ -40,6 +40,7 @@ _TIME = re.compile(
     rf"(?:[A-Z][a-z]{{2}},? )?(?:\d{{4}}[-/]\d\d[-/]\d\d[T _]{_CLOCK}|\d?\d {_MONTH} \d{{4}} {_CLOCK}"
     rf"|{_MONTH} +\d?\d {_CLOCK}(?: \d{{4}})?)|(?<!\d)\d{{8}}T\d{{6}}Z?"
 )
+_TIME_OF_DAY = re.compile(r":\d\d|T\d{6}")  # far quicker to find
 _DAY_OR_EPOCH = re.compile(r"\d{4}-\d\d-\d\d|1[5-9]\d{8}(\d{3}|\.\d+)?")
 IPV4 = re.compile(r"(?<![\d.])(?:\d{1,3}\.){3}\d{1,3}(?![\d.]*\d)")
 
@@ -70,6 +71,7 @@ def name_of(key: Key) -> str:
     return key.leaf or key.detail or key.entry
 
 
+@lru_cache(maxsize=4096)
 def names_an_id(key: Key) -> bool:
     """A token, a certificate or an id; for a hash or a bare line, the file of one."""
     if home(key).holds_versions:
@@ -85,13 +87,19 @@ def names_an_id(key: Key) -> bool:
 
 def names_a_version(key: Key, value: str) -> bool:
     """Versions, checksums and images may look opaque, but they must be the same everywhere."""
+    if (by_its_name := _is_named_as_a_version(key)) is not None:
+        return by_its_name
+    return "@sha256:" in value or "sha256sum" in value or bool(_COMMIT_IN_PATH.search(value[:2000]))
+
+
+@lru_cache(maxsize=4096)
+def _is_named_as_a_version(key: Key) -> bool | None:
+    """None where only its value can tell."""
     if home(key).holds_versions or key.text == RELEASE:
         return True
     if names_an_id(key):
         return False
-    if key.detail == HASH or not _VERSION_WORDS.isdisjoint(words(name_of(key))[-2:]):
-        return True
-    return "@sha256:" in value or "sha256sum" in value or bool(_COMMIT_IN_PATH.search(value[:2000]))
+    return key.detail == HASH or not _VERSION_WORDS.isdisjoint(words(name_of(key))[-2:]) or None
 
 
 @lru_cache(maxsize=8192)
@@ -128,7 +136,7 @@ def outlines(texts: Iterable[str]) -> dict[str, str]:
 def without_times(key: Key, text: str) -> str:
     if _DAY_OR_EPOCH.fullmatch(text) and not _TIME_WORDS.isdisjoint(words(name_of(key))):
         return TIME
-    return _TIME.sub(TIME, text) if len(text) <= _LONGEST_READ else text
+    return _TIME.sub(TIME, text) if len(text) <= _LONGEST_READ and _TIME_OF_DAY.search(text) else text
 
 
 def _id_if_random(match: re.Match[str]) -> str:

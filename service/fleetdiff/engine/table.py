@@ -1,12 +1,12 @@
 """One section's facts over a population: the commonest template in full, and the others as changes from it."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
-from fleetdiff.engine.expected.placeholders import with_placeholders
+from fleetdiff.engine.expected.placeholders import may_hold_names, with_placeholders
 from fleetdiff.engine.population import Batch
 from fleetdiff.engine.shapes import outlines
-from fleetdiff.facts.extract import changed_facts, template_facts
+from fleetdiff.facts.extract import changed_facts, keys_with_node_marks, template_facts
 
 Column = dict[Batch, str | None]  # one fact's value in each batch; None where it is absent
 
@@ -27,6 +27,10 @@ class SectionTable:
         for digest, (batch, *_) in self._by_digest.items():
             for key, value in changed_facts(commonest, batch.template).items() if digest != commonest.digest else ():
                 (self.changes.get(key) or self.changes.setdefault(key, {}))[digest] = value
+        self._commonest = commonest
+        self.pools: dict[str, list[Batch]] = {}
+        for batch in batches:
+            self.pools.setdefault(batch.cohort.pool, []).append(batch)
         self.spellings = self._keys_that_name_their_holder()
         self._respelled = {key for keys in self.spellings.values() for key in keys}
 
@@ -35,6 +39,21 @@ class SectionTable:
 
     def equal_keys(self) -> list[str]:
         return [key for key in self.base if key not in self.changes]
+
+    def equal_keys_that_name_the_node(self) -> list[str]:
+        return [key for key in keys_with_node_marks(self._commonest) if key not in self.changes]
+
+    @property
+    def size(self) -> int:
+        """How many keys are equal or differ."""
+        return len(self.base) - sum(key in self.base for key in self.changes) + len(self.differing_keys())
+
+    def pools_with_changes(self, key: str) -> Collection[str]:
+        """In the others, every node has the commonest template's value."""
+        digests = [self.changes[each] for each in self.spellings.get(key, (key,))]
+        if sum(map(len, digests)) >= len(self.pools):
+            return self.pools.keys()
+        return {batch.cohort.pool for each in digests for digest in each for batch in self._by_digest[digest]}
 
     def value(self, batch: Batch, key: str) -> str | None:
         if key in self.spellings:
@@ -70,11 +89,19 @@ class SectionTable:
         placed: dict[str, str] = {}
         for key, changes in sorted(self.changes.items()):
             if key not in self.base or None in changes.values():
-                names = {batch.cohort.names for batch, _ in self._held(key)}
-                readings = ({with_placeholders(key, each, hints=hints) for each in names} for hints in (False, True))
-                placed[key] = next((min(forms) for forms in readings if len(forms) == 1 and key not in forms), key)
+                placed[key] = self._with_its_holders_names(key)
         forms = outlines(placed.values())
         general: dict[str, list[str]] = {}
         for key, form in placed.items():
             general.setdefault(forms[form], []).append(key)
         return {form: keys for form, keys in general.items() if len(keys) > 1}
+
+    def _with_its_holders_names(self, key: str) -> str:
+        changes, base = self.changes[key], self.base.get(key)
+        digests = changes if base is None else self._by_digest
+        holder = next(each for each in digests if changes.get(each, base) is not None)
+        if not may_hold_names(key, self._by_digest[holder][0].cohort.names):
+            return key
+        names = {batch.cohort.names for batch, _ in self._held(key)}
+        readings = ({with_placeholders(key, each, hints=hints) for each in names} for hints in (False, True))
+        return next((min(forms) for forms in readings if len(forms) == 1 and key not in forms), key)

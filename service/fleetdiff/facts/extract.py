@@ -9,13 +9,13 @@ from weakref import WeakValueDictionary
 import orjson
 
 from fleetdiff.facts.split import unpack_residue
-from fleetdiff.model.marks import expander
+from fleetdiff.model.marks import NODE_MARK, expander
 from fleetdiff.model.node import Node, Template, kept_with_template
-from fleetdiff.sections.base import nested
+from fleetdiff.sections.base import Entries, nested
 from fleetdiff.sections.registry import section_named
 
 WATCHED = "⟦watched⟧"  # a section that the engine makes for moving values that a user watches; it holds whole keys
-_FEW_ENTRIES = 8
+_MOST_ANSWERS_KEPT = 32
 _HASH_BYTES = 32
 
 
@@ -60,12 +60,24 @@ def template_facts(template: Template) -> Mapping[str, str]:
 
 def template_fact(template: Template, key: str) -> str | None:
     """A bootstrap's status is read without its script."""
-    if len(entries := entries_in(template)) > _FEW_ENTRIES:
-        return _all_facts(template).get(key)
-    for entry in entries:
-        if (value := entry.facts.get(key)) is not None:
-            return value
-    return None
+    answers = _answers(template)
+    if key not in answers:
+        if len(answers) >= _MOST_ANSWERS_KEPT:
+            return template_facts(template).get(key)
+        values = (entry.facts.get(key) for entry in entries_in(template))
+        answers[key] = next((value for value in values if value is not None), None)
+    return answers[key]
+
+
+@kept_with_template
+def _answers(template: Template) -> dict[str, str | None]:
+    return {}
+
+
+@kept_with_template
+def keys_with_node_marks(template: Template) -> list[str]:
+    """Those that name the node, themselves or in their values."""
+    return [key for key, value in template_facts(template).items() if NODE_MARK in key or NODE_MARK in value]
 
 
 def parse_all(template: Template) -> None:
@@ -100,14 +112,18 @@ def node_facts(node: Node) -> dict[str, str]:
 
 
 def moving_facts(residue: bytes) -> dict[str, str]:
-    snapshot = unpack_residue(residue)
     return {
         key: value
-        for section, entries in snapshot["sections"].items()
-        if section not in snapshot.get("unread", {})
+        for section, entries in moving_sections(residue).items()
         for name, entry in entries.items()
         for key, value in section_named(section).moving_facts(name, entry)
     }
+
+
+def moving_sections(residue: bytes) -> dict[str, Entries]:
+    """Those that were read."""
+    snapshot = unpack_residue(residue)
+    return {name: entries for name, entries in snapshot["sections"].items() if name not in snapshot.get("unread", {})}
 
 
 def _facts(section: str, data: Any) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 The first text is parsed. When another differs from it in some words, it is parsed with stand-ins in their places. If
 the stand-ins do nothing but turn up in the values, each further text's facts are those values with its own words.
-Only letters and digits are ever such a word, so a quote, a space or a new line makes another text altogether.
+No such word holds a quote, a space or a new line: any of those makes another text altogether.
 """
 
 import hashlib
@@ -18,12 +18,15 @@ from fleetdiff.parsers.words import is_plain
 Facts = dict[str, str]
 Parse = Callable[[str], Facts]
 
-# Base64, or a word with a digit that is no part of a variable's name or of an escape.
-_WORD = re.compile(r"(?<![\w${\\%])([A-Za-z0-9+/]{64,}+|[A-Za-z]*+[0-9][A-Za-z0-9]*+)(?!\w)")
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_LONG_VALUE = r"""(?:(?<==)|(?<=="))[A-Za-z]{8,}+(?![0-9])"""
+# Base64, a UUID, a word with a digit, or a long one after `=`. None is a part of a variable's name or of an escape.
+_WORD = re.compile(rf"(?<![\w${{\\%])([A-Za-z0-9+/]{{64,}}+|{_UUID}|[A-Za-z]*+[0-9][A-Za-z0-9]*+|{_LONG_VALUE})(?!\w)")
 _MEANS_SOMETHING = re.compile(r"[0-9]|[0-9]{1,5}[smh]|0[xob][0-9a-fA-F]{1,4}")  # a descriptor, a time-out, a mask
 _EDIT = re.compile(r"\$\{[\w@*\[\]]{1,200}+[#%/]([^}]{0,200})")  # as in `${VERSION#v}`
 _OPERAND = re.compile(r"[A-Za-z0-9]+|\$")
 _MOST_WORDS = 32
+_MOST_TRIED = 300_000  # characters, to find out which of several words is the one with a meaning
 _MOST_FAMILIES = 512
 # Two stand-ins for each kind of word, which sort before and after the real ones. `{}` tells places apart.
 _FOR_WORDS, _FOR_NUMBERS = ("0Aa{}a0f1e2d3c4b", "zZ9{}z8y7x6w5v4u"), ("1000{}0472913", "9998{}8613754")
@@ -33,6 +36,7 @@ _STAND_INS = {
     "0[0-9]+": ("0000{}0472513", "0777{}7613754"),
     "[0-9]+": _FOR_NUMBERS,
     "[0-9]+[eE][0-9]+|0x[0-9a-fA-F]+": _FOR_WORDS,
+    "[A-Za-z]+": _FOR_WORDS,
     ".+": _FOR_WORDS,
 }
 _KINDS = {kind: re.compile(kind) for kind in _STAND_INS}
@@ -101,7 +105,7 @@ def _kinds(words: Sequence[str], text: str) -> list[str]:
 
 @lru_cache(maxsize=1024)
 def _kind(word: str) -> str:
-    if _MEANS_SOMETHING.fullmatch(word) or is_plain(word):
+    if _MEANS_SOMETHING.fullmatch(word) or (len(word) < 64 and not word.isalpha() and is_plain(word)):
         return word
     return next(kind for kind, pattern in _KINDS.items() if pattern.fullmatch(word))
 
@@ -118,7 +122,8 @@ def _widened(
 
     if wider := opened(model.open.union(new)):
         return wider
-    return tuple([place for place in new if len(new) > 1 and not opened(frozenset([place]))] or new)
+    tries_each = 1 < len(new) <= _MOST_TRIED / sum(map(len, pieces), 1)
+    return tuple([place for place in new if tries_each and not opened(frozenset([place]))] or new)
 
 
 def _opened(model: _Model, places: frozenset[int], pieces: list[str], kinds: list[str], parse: Parse) -> _Model | None:

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from fleetdiff.model.keys import Key, unescaped
-from fleetdiff.model.node import Template, content_of
+from fleetdiff.model.node import Template, content_of, kept_with_template
 from fleetdiff.model.words import cut
 from fleetdiff.parsers.lookalikes import facts_by_likeness
 from fleetdiff.parsers.shell.recorder import UserData
@@ -79,7 +79,9 @@ class Bootstrap(Section):
             return "the user data changed"
         if other == name.replace("var.", "export.", 1):
             return "it is exported"
-        for user_data in filter(None, map(user_data_of, cause.templates)):
+        for template in cause.templates:
+            if (user_data := user_data_of(template)) is None:
+                continue
             if effect.key.is_user_data:
                 if {name, *user_data.uses.get(name, ())} & {other, *user_data.uses.get(other, ())}:
                     return "they use the same variable"
@@ -87,8 +89,8 @@ class Bootstrap(Section):
                 if source and source == user_data.sources.get(other) and cause.is_on_one_side:
                     return "they come from the same line"
             path = unescaped(effect.key.entry)
-            for target, writer in user_data.writes.items():
-                writes_it = cause.key.entry == writer and f"{path}/".startswith(f"{target.rstrip('/')}/")
+            for target in _targets(template).get(cause.key.entry, ()):
+                writes_it = f"{path}/".startswith(f"{target.rstrip('/')}/")
                 if writes_it and (not (cause.key.leaf and effect.key.leaf) or cause.key.leaf == effect.key.leaf):
                     return f"the user data writes {target}"
         return None
@@ -116,9 +118,12 @@ class Bootstrap(Section):
         return f"{saying.verb('downloads')} {download} from {saying.odd}{others}"
 
 
+@lru_cache(maxsize=128)
 def user_data_of(template: Template) -> UserData | None:
     """None where the section does not say what it was."""
-    return _user_data(content_of(template))
+    bootstrap = content_of(template)
+    parts = bootstrap.get("user_data") if isinstance(bootstrap, dict) else None
+    return None if parts is None else user_data_facts(_tidied(parts))
 
 
 def downloaded(key: Key) -> str | None:
@@ -146,14 +151,13 @@ def _step(key: Key) -> str:
     return key.text.removeprefix("bootstrap.")
 
 
-def _user_data(bootstrap: Any) -> UserData | None:
-    parts = bootstrap.get("user_data") if isinstance(bootstrap, dict) else None
-    return None if parts is None else _parsed(orjson.dumps(parts))
-
-
-@lru_cache(maxsize=128)
-def _parsed(encoded: bytes) -> UserData:
-    return user_data_facts(_tidied(orjson.loads(encoded)))
+@kept_with_template
+def _targets(template: Template) -> dict[str, list[str]]:
+    """The paths that each step writes."""
+    targets: dict[str, list[str]] = {}
+    for target, writer in (user_data_of(template) or UserData()).writes.items():
+        targets.setdefault(writer, []).append(target)
+    return targets
 
 
 def _tidied(parts: Any) -> list[dict[str, str]]:

@@ -12,6 +12,7 @@ from fleetdiff.sections.packages import is_package
 from fleetdiff.sections.registry import home
 
 _MOST_COMPARED = 25  # causes on one set of nodes, and effects of one cause, that a further difference is tried against
+_MOST_TRACED = 100  # further differences beside so many causes; the rest are only counted with them
 
 
 @dataclass(eq=False)
@@ -79,6 +80,9 @@ class _Pool:
     def causes(self, differences: list[Difference]) -> list[Cause]:
         for difference in differences:
             neighbours = self._on_the_same_nodes(difference)
+            if len(neighbours) >= _MOST_COMPARED and len(neighbours[0].effects) >= _MOST_TRACED:
+                neighbours[0].effects += [] if difference.weak else [Effect(difference, None)]
+                continue
             if self._adopted(difference, neighbours) or self._comes_with_an_image(difference) or difference.weak:
                 continue
             # On one kind of hardware, the nodes that are few in the whole pool may be the many.
@@ -103,14 +107,15 @@ class _Pool:
         ]
 
     def _adopted(self, difference: Difference, neighbours: list[Cause]) -> bool:
-        links = [(cause, effect) for cause in neighbours if (effect := _as_effect(difference, cause))]
-        if not links:
+        links = ((cause, effect) for cause in neighbours if (effect := _as_effect(difference, cause)))
+        if (link := next(links, None)) is None:
             return False
-        (first, effect), *others = links
+        first, effect = link
         first.effects.append(effect)
         # A new file seems a cause of its own, until what it says turns out to follow from an earlier one.
-        for cause, _ in others:
-            if cause.lead.key.text == difference.key.presence and not difference.weak:
+        for cause in neighbours[neighbours.index(first) + 1 :]:
+            is_its_entry = cause.lead.key.text == difference.key.presence
+            if is_its_entry and not difference.weak and _as_effect(difference, cause):
                 first.effects += [Effect(cause.lead, effect.source, effect.because), *cause.effects]
                 self._causes.remove(cause)
                 for index in cause.lead.odd:

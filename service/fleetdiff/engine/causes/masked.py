@@ -18,14 +18,19 @@ from fleetdiff.engine.population import NOBODY, Nodes, Population
 from fleetdiff.engine.who import who
 from fleetdiff.engine.wording import term_for
 from fleetdiff.model.finding import Fact
+from fleetdiff.model.node import kept_with_template
 from fleetdiff.sections import image
 from fleetdiff.sections.bootstrap import downloaded
 from fleetdiff.sections.knowledge import known
 from fleetdiff.sections.registry import parse_key
-from fleetdiff.sections.units import CRASH_LOOPING, state_keys, unit_key
+from fleetdiff.sections.units import CRASH_LOOPING, state_keys, unit_key, units_of
 
 _MOST = 0.9
 _ORDINARY_UNIT = known("units", "ordinary")
+_BLOCKED = {  # by whether the bootstrap is broken
+    True: kept_with_template(lambda template: blocked_units(units_of(template), bootstrap_broken=True)),
+    False: kept_with_template(lambda template: blocked_units(units_of(template), bootstrap_broken=False)),
+}
 
 
 @dataclass
@@ -49,10 +54,10 @@ def held_hazards(population: Population, hazards: list[Draft]) -> list[Held]:
     drafts = [draft for hazard in hazards for draft in hazard.with_folded()]
     broken = bootstrap_failed.broken(population)
     blocked: dict[str, dict[int, Block]] = {}
-    for units, batches in unit_batches(population):
+    for template, batches in unit_batches(population):
         nodes = population.union(batches)
         for is_broken, side in ((True, nodes & broken), (False, nodes - broken)):
-            for name, block in (blocked_units(units, bootstrap_broken=is_broken) if side else {}).items():
+            for name, block in _BLOCKED[is_broken](template).items() if side else ():
                 blocked.setdefault(name, {}).update(dict.fromkeys(side, block))
     held = []
     for name, blocks in sorted(blocked.items()):

@@ -66,13 +66,13 @@ def _changed_tokens(odd: str | None, usual: str | None) -> frozenset[str]:
 def _same_change(cause: Contrast, effect: Contrast) -> bool:
     """The same text changed in both. A bare number is enough only if the keys share a word too."""
     shared = _changed_tokens(cause.odd, cause.usual) & _changed_tokens(effect.odd, effect.usual)
-    if any(len(token) > 3 and not token.isdigit() for token in shared):
-        return True
+    if not shared or any(len(token) > 3 and not token.isdigit() for token in shared):
+        return bool(shared)
     common = (
         set(words(cause.key.text.partition(".")[2])) & set(words(effect.key.text.partition(".")[2]))
     ) - _PLAIN_WORDS
     siblings = cause.key.text.rpartition(".")[0] == effect.key.text.rpartition(".")[0]
-    return bool(shared) and not siblings and (len(shared) > 1 or bool(common))
+    return not siblings and (len(shared) > 1 or bool(common))
 
 
 def _mentions(cause: Contrast, program: str) -> bool:

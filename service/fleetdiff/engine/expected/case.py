@@ -40,7 +40,7 @@ def sizes(classes: Classes) -> Counter[str | None]:
     """Nodes in each class."""
     counts: Counter[str | None] = Counter()
     for batch, value in classes.items():
-        counts[value] += len(batch.nodes)
+        counts[value] = counts.get(value, 0) + len(batch.nodes)
     return counts
 
 
@@ -48,7 +48,8 @@ def sizes_within(classes: Classes, scope: Callable[[Batch], T]) -> dict[T, Count
     counts: dict[T, Counter[str | None]] = {}
     for batch, value in classes.items():
         name = scope(batch)
-        (counts.get(name) or counts.setdefault(name, Counter()))[value] += len(batch.nodes)
+        own = counts.get(name) or counts.setdefault(name, Counter())
+        own[value] = own.get(value, 0) + len(batch.nodes)
     return counts
 
 

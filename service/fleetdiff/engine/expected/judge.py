@@ -22,26 +22,29 @@ from fleetdiff.engine.expected.hardware import strata
 from fleetdiff.engine.expected.likeness import alike_in_pairs
 from fleetdiff.engine.expected.meaning import regional_images, same_meaning, times
 from fleetdiff.engine.expected.numbers import declared, memory_sized, scatter
-from fleetdiff.engine.expected.own_entries import own_entries
+from fleetdiff.engine.expected.own_entries import OwnEntries, own_entries
 from fleetdiff.engine.expected.ownership import chosen_by_the_platform, each_groups_own, each_nodes_own
 from fleetdiff.engine.expected.placeholders import placeholders
 from fleetdiff.engine.expected.precedents import Judged, Precedents
+from fleetdiff.engine.expected.shortcuts import Excuses, Pool
 from fleetdiff.engine.expected.unknowns import could_not_read, those_who_say
 from fleetdiff.engine.hazards.survey import Survey
 from fleetdiff.engine.nearness import nearness
 from fleetdiff.engine.population import NOBODY, Batch, Nodes
 from fleetdiff.engine.table import Column, SectionTable
 from fleetdiff.facts.extract import WATCHED
-from fleetdiff.model.marks import NODE_MARK, OPEN
+from fleetdiff.model.keys import PRESENT
+from fleetdiff.model.marks import OPEN
 from fleetdiff.sections import image
 from fleetdiff.sections.base import Layout, Weight
 from fleetdiff.sections.registry import home, parse_key
 
 Values = Callable[[str], set[str | None]]
 
+_BY_THE_KEY_ALONE = (declared, chosen_by_the_platform)
+_THERE_OR_NOT = frozenset((None, PRESENT, "loaded"))  # values of which no other rule makes anything
 _RULES = (
-    declared,
-    chosen_by_the_platform,
+    *_BY_THE_KEY_ALONE,
     alike_in_pairs,
     placeholders,
     same_meaning,
@@ -51,6 +54,7 @@ _RULES = (
     each_nodes_own,
     each_groups_own,
 )
+_HARDWARE = (image.INSTANCE_TYPE, image.ARCHITECTURE)
 _NODES_TO_SHOW_CHURN = 8
 _NEARLY_ALL = 0.9
 _SOME = 0.25
@@ -78,17 +82,13 @@ class Judge:
     def _section(self, table: SectionTable) -> dict[str, str]:
         """Records its differences, and gives what it sets aside."""
         set_aside: dict[str, str] = {}
-        pools: dict[str, list[Batch]] = {}
-        for batch in table.batches:
-            pools.setdefault(batch.cohort.pool, []).append(batch)
         if table.readers.total() > 1:
-            set_aside.update((key, "node_identity") for key in table.equal_keys() if NODE_MARK in key + table.base[key])
+            set_aside = dict.fromkeys(table.equal_keys_that_name_the_node(), "node_identity")
+        if not table.changes:
+            return set_aside
         churn = _churn(table)
-        excused = {
-            pool: self._precedents.excuses(pool, batches, self._population) if self._precedents else {}
-            for pool, batches in pools.items()
-        }
-        own = own_entries(table, pools)
+        pools = {name: self._pool(name, batches) for name, batches in table.pools.items()}
+        own = own_entries(table)
         values = cache(lambda key: set(table.column(key).values()))
         for text in table.differing_keys():
             spellings = table.spellings.get(text, [text])
@@ -99,27 +99,39 @@ class Judge:
                 set_aside[text] = "ignored"
             elif text in churn:
                 set_aside[text] = "comes_and_goes"
-            else:
-                case = Case(parse_key(text), self._population, self._config)
-                reasons: list[str | None] = []
-                holders, first = own.scattered.get(case.key.presence, {}), len(self.differences)
-                for pool in sorted(pools):
-                    if pool in holders and distinct(table.column(text, holders[pool])) == 1:
-                        reasons.append("node_identity")
-                    elif text in excused[pool] and pool not in holders:
-                        reasons.append(excused[pool][text])
-                    elif distinct(column := table.column(text, holders.get(pool, pools[pool]))) > 1:
-                        found = len(self.differences)
-                        reasons.append(reason := self._why_expected(case, pool, column, table, values))
-                        if reason and len(self.differences) == found and pool not in holders:
-                            excused[pool][text] = reason
-                for difference in self.differences[first:] if case.key.presence in own.lone else ():
-                    difference.weight = max(difference.weight, Weight.MINOR)
-                if not reasons:
-                    set_aside[text] = _reason_for_spelling(text) if text in table.spellings else "pool"
-                elif None not in reasons:
-                    set_aside[text] = next(filter(None, reasons))
+            elif not (reasons := self._in_each_pool(text, table, pools, own, values)):
+                set_aside[text] = _reason_for_spelling(text) if text in table.spellings else "pool"
+            elif None not in reasons:
+                set_aside[text] = next(filter(None, reasons))
         return set_aside
+
+    def _pool(self, name: str, batches: list[Batch]) -> Pool:
+        return Pool(batches, self._precedents.excuses(name, batches, self._population) if self._precedents else {})
+
+    def _in_each_pool(
+        self, text: str, table: SectionTable, pools: dict[str, Pool], own: OwnEntries, values: Values
+    ) -> list[str | None]:
+        """Records one fact's differences. For each pool in which it differs, gives the reason to set it aside."""
+        case, first = Case(parse_key(text), self._population, self._config), len(self.differences)
+        holders, rule = own.scattered.get(case.key.presence, {}), partial(_ruling, case, table=table)
+        reasons: list[str | None] = []
+        excuses: Excuses = {}
+        for name in sorted(table.pools_with_changes(text)):
+            pool = pools[name]
+            if name in holders:
+                agree = distinct(column := table.column(text, holders[name])) == 1
+                reasons.append("node_identity" if agree else self._why_expected(case, name, column, table, values))
+            elif text in pool.excused:
+                reasons.append(pool.excused[text])
+            elif distinct(column := table.column(text, pool.batches)) > 1:
+                found = len(self.differences)
+                reason = None if text in _HARDWARE else pool.excuse(column, rule, excuses)
+                reasons.append(reason := reason or self._why_expected(case, name, column, table, values))
+                if reason and len(self.differences) == found:
+                    pool.excused[text] = reason
+        for difference in self.differences[first:] if case.key.presence in own.lone else ():
+            difference.weight = max(difference.weight, Weight.MINOR)
+        return reasons
 
     def across_pools(self, text: str, batches: Iterable[Batch], usual: Nodes = NOBODY) -> list[Difference]:
         """With no excuse by pool or hardware. The side that has most of `usual`, if it is given, is the usual one."""
@@ -137,7 +149,7 @@ class Judge:
 
     def _why_expected(self, case: Case, pool: str, column: Column, table: SectionTable, values: Values) -> str | None:
         """Records the differences in one pool. Gives the reason to set the fact aside, unless one of them is real."""
-        if case.key.text in (image.INSTANCE_TYPE, image.ARCHITECTURE):
+        if case.key.text in _HARDWARE:
             return "hardware"
         reason, classes = _ruling(case, column, table)
         if distinct(classes) <= 1:
@@ -229,9 +241,10 @@ def _ruling(case: Case, column: Column, table: SectionTable) -> Ruling:
 
 
 def _excused(case: Case, ruling: Ruling) -> Ruling:
-    for rule in _RULES:
-        if distinct(ruling.classes) > 1:
-            ruling = rule(case, ruling.classes) or ruling
+    if distinct(ruling.classes) > 1:
+        for rule in _BY_THE_KEY_ALONE if _THERE_OR_NOT.issuperset(ruling.classes.values()) else _RULES:
+            if (later := rule(case, ruling.classes)) and distinct((ruling := later).classes) <= 1:
+                break
     return ruling
 
 

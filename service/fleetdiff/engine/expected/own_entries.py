@@ -24,8 +24,8 @@ class OwnEntries(NamedTuple):
     lone: set[str]  # on one node, of too few to show whether others would have it
 
 
-def own_entries(table: SectionTable, pools: dict[str, list[Batch]]) -> OwnEntries:
-    found = OwnEntries({}, set())
+def own_entries(table: SectionTable) -> OwnEntries:
+    found, pools = OwnEntries({}, set()), table.pools
     for key in (parse_key(text) for text in table.changes if NODE_MARK in text):
         if not (key.is_presence and key.section in (Units.name, Files.name)):
             continue

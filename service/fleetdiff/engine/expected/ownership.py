@@ -92,7 +92,11 @@ def each_groups_own(case: Case, classes: Classes) -> Ruling | None:
     if len(set(shapes.values())) == len(values):
         return None
     rulings = (_owned(case, classes, shapes, owner, least_owners) for owner in (_OWNERS[3:4] if regional else _OWNERS))
-    found = [ruling for ruling in rulings if ruling is not None]
+    found = []
+    for ruling in filter(None, rulings):
+        if not _strays(ruling):
+            return Ruling("own_value", ruling)
+        found.append(ruling)
     if not found and _rotates(case, list(sizes_within(classes, group_of).values())):
         found = [mapped(classes, lambda value: OWN + shapes[value] if value in shapes else value)]
     return Ruling("own_value", min(found, key=_strays)) if found else None

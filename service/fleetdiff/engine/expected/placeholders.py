@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from ipaddress import AddressValueError, IPv4Address, IPv4Network
-from itertools import filterfalse
 from string import ascii_lowercase, ascii_uppercase, digits
 
 from fleetdiff.engine.expected.case import Case, Classes, Ruling, distinct, sizes
@@ -14,6 +13,8 @@ from fleetdiff.engine.spellings import architecture_spellings, place_spellings, 
 from fleetdiff.model.marks import NODE_MARK, expand, own_names, replace_word
 from fleetdiff.model.node import Node
 from fleetdiff.sections.units import UNIT_TYPES
+
+Meanings = list[tuple[str, bool]]  # the marks that a spelling may stand for, the likeliest first; and if it only hints
 
 ACCOUNT = "⟦account⟧"
 SUBNET = "⟦subnet⟧"
@@ -32,6 +33,7 @@ _REASONS = {
 }
 _NAMED_BY_USERS = frozenset(("⟦cluster⟧", "⟦pool⟧", "⟦side⟧"))
 _FEW_NODES = 3
+_WORD = re.compile(r"[a-z0-9]+")
 _JOINS_ON_THE_LEFT, _JOINS_ON_THE_RIGHT = (frozenset(ascii_lowercase + digits + bracket) for bracket in "⟦⟧")
 _ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 
@@ -51,34 +53,40 @@ def placeholders(case: Case, classes: Classes) -> Ruling | None:
     return Ruling(next((reason for mark, reason in _REASONS.items() if mark in text), "node_identity"), best)
 
 
-@lru_cache(maxsize=16384)
 def with_placeholders(text: str, names: Names, *, hints: bool = False, spared: frozenset[str] = frozenset()) -> str:
     """`spared` holds the marks not to use, and the spellings to leave."""
-    lower = text.lower() if text.isascii() else text.translate(_ASCII_LOWER)  # as long as the text
-    found = [
-        (start, -len(spelling), mark)
-        for spelling, marks in _spellings(names, hints).items()
-        if spelling in lower and spelling not in spared and (mark := next(filterfalse(spared.__contains__, marks), ""))
-        for start in _places(spelling, mark, lower)
-    ]
     pieces: list[str] = []
     done = 0
-    for start, minus_length, mark in sorted(found):  # from the left, and the longest first
-        if start >= done:
-            pieces += text[done:start], mark
-            done = start - minus_length
-    return "".join(pieces) + text[done:]
+    for start, spelling, meanings in _mentions(text, names):
+        if start >= done and spelling not in spared:
+            for mark, is_a_hint in meanings:
+                if mark not in spared and (hints or not is_a_hint):
+                    pieces += text[done:start], mark
+                    done = start + len(spelling)
+                    break
+    return "".join(pieces) + text[done:] if pieces else text
 
 
-def _places(spelling: str, mark: str, text: str) -> Iterator[int]:
-    """Where it stands whole. A name that a user chose is not the `.service` that a unit's name ends in."""
-    start = -1
-    while (start := text.find(spelling, start + 1)) >= 0:
-        end = start + len(spelling)
-        before, after = text[start - 1 : start], text[end : end + 1]
-        is_a_suffix = before == "." and spelling in UNIT_TYPES and mark in _NAMED_BY_USERS
-        if not (before in _JOINS_ON_THE_LEFT or after in _JOINS_ON_THE_RIGHT or is_a_suffix):
-            yield start
+def may_hold_names(text: str, names: Names) -> bool:
+    return bool(_mentions(text, names))
+
+
+@lru_cache(maxsize=4096)
+def _mentions(text: str, names: Names) -> list[tuple[int, str, Meanings]]:
+    """Where each spelling stands whole: from the left, and the longest first."""
+    lower = text.lower() if text.isascii() else text.translate(_ASCII_LOWER)  # as long as the text
+    spellings = _spellings(names)
+    found = []
+    for word in spellings.keys() & {"", *_WORD.findall(lower)}:
+        for spelling, meanings in spellings[word].items():
+            start = -1
+            while (start := lower.find(spelling, start + 1)) >= 0:
+                end = start + len(spelling)
+                before, after = lower[start - 1 : start], lower[end : end + 1]
+                is_a_units_type = before == "." and spelling in UNIT_TYPES  # though a cluster be called "service"
+                if not (before in _JOINS_ON_THE_LEFT or after in _JOINS_ON_THE_RIGHT or is_a_units_type):
+                    found.append((start, spelling, meanings))
+    return sorted(found, key=lambda each: (each[0], -len(each[1])))
 
 
 def _readings(case: Case, classes: Classes) -> Iterator[Classes]:
@@ -91,11 +99,16 @@ def _readings(case: Case, classes: Classes) -> Iterator[Classes]:
             for batch, value in start.items()
         }
 
-    common = _spellings_in_every_value(own)
-    yield read(own, spared=common)
-    yield read(own)
-    yield read(own, spared=_NAMED_BY_USERS)
-    yield read(own, spared=common, hints=True)
+    mentioned = {each for batch, value in own.items() if value for _, each, _ in _mentions(value, batch.cohort.names)}
+    common = _in_every_value(mentioned, own)
+    if not mentioned:
+        yield own
+    else:
+        yield read(own, spared=common)
+        if common:
+            yield read(own)
+        yield read(own, spared=_NAMED_BY_USERS)
+        yield read(own, spared=common, hints=True)
     if any(value and IPV4.search(value) for value in set(own.values())):
         relative = {
             batch: value and _relative_to_subnet(value, tuple(case.population.subnets(batch.cohort.group)))
@@ -106,6 +119,8 @@ def _readings(case: Case, classes: Classes) -> Iterator[Classes]:
 
 def _without_chance_marks(case: Case, classes: Classes) -> Classes:
     """Everyone may name one server, which is itself a node: on that node alone, the name became a mark."""
+    if not any(value and NODE_MARK in value for value in classes.values()):
+        return classes
     counts = sizes(classes)
     mended = dict(classes)
     for batch, value in classes.items():
@@ -136,23 +151,25 @@ def _without_chance_marks_in_lines(case: Case, classes: Classes) -> Classes:
 
 
 def _with_own_marks(case: Case, batch: Batch, value: str, holders: int) -> str:
-    if holders == 1 and not value.isdigit():
+    if holders == 1 and not value.replace(".", "", 1).isdigit():
         # Names that were encoded, or too plain to mark, when the template was made.
-        names = {name for name in own_names(case.population.nodes[batch.nodes[0]]).values() if len(name) > 2}
-        spellings = {
-            each for name in names for each in (name, name.upper(), name.replace("-", "_"), name.replace("-", ""))
-        }
-        for spelling in sorted(spellings - {"localhost"}, key=lambda each: (-len(each), each)):
-            if spelling in value:
+        bare = _bare(value)
+        own = own_names(case.population.nodes[batch.nodes[0]]).values()
+        if names := [name for name in own if len(name) > 2 and _bare(name) in bare]:
+            spellings = {
+                each for name in names for each in (name, name.upper(), name.replace("-", "_"), name.replace("-", ""))
+            }
+            for spelling in sorted(spellings - {"localhost"}, key=lambda each: (-len(each), each)):
                 value = replace_word(value, spelling, _NODE)
     return _NODE_MARKS.sub(_NODE, value) if NODE_MARK in value else value
 
 
-def _spellings_in_every_value(classes: Classes) -> frozenset[str]:
-    values = {value.lower() for value in classes.values() if value}
-    shortest = min(values, key=len, default="")
-    all_names = {batch.cohort.names for batch in classes}
-    spellings = {each for names in all_names for each in _spellings(names, True) if each in shortest}
+def _bare(text: str) -> str:
+    return text.upper().replace("-", "").replace("_", "")
+
+
+def _in_every_value(spellings: set[str], classes: Classes) -> frozenset[str]:
+    values = {value.lower() for value in classes.values() if value} if spellings else ()
     return frozenset(
         spelling
         for spelling in spellings
@@ -161,8 +178,8 @@ def _spellings_in_every_value(classes: Classes) -> frozenset[str]:
 
 
 @lru_cache(maxsize=8192)
-def _spellings(names: Names, hints: bool) -> dict[str, list[str]]:
-    """The marks that each spelling may stand for, the likeliest first."""
+def _spellings(names: Names) -> dict[str, dict[str, Meanings]]:
+    """By their first words, so that a text's words tell which few to look for."""
     by_mark = [
         ("⟦side⟧", side_spellings(names.side)),
         ("⟦pool⟧", separated(names.pool)),
@@ -173,21 +190,20 @@ def _spellings(names: Names, hints: bool) -> dict[str, list[str]]:
     ]
     if names.region == "us-east-1":
         by_mark.append(("⟦region⟧.compute.internal", {"ec2.internal"}))  # AWS's oldest region has its own domain
-    if hints:
-        hardware = {*architecture_spellings(names.architecture), *separated(names.instance_type)}
-        cluster_words = set(re.split(r"[-_.]", names.cluster.lower()))
-        by_mark[:0] = [
-            ("⟦cluster⟧", cluster_words),
-            ("⟦hardware⟧", hardware),
-            ("⟦zone⟧", zone_hints(names.zone, names.zone_id)),
-        ]
-    marks: dict[str, list[str]] = {}
-    for mark, spellings in reversed(by_mark):
-        for spelling in spellings:
-            # A zone called "1" must not explain a setting that is 1.
-            if spelling and not (spelling.isdigit() and len(spelling) < 6):
-                marks.setdefault(spelling, []).append(mark)
-    return marks
+    hints = [
+        ("⟦cluster⟧", set(re.split(r"[-_.]", names.cluster.lower()))),
+        ("⟦hardware⟧", {*architecture_spellings(names.architecture), *separated(names.instance_type)}),
+        ("⟦zone⟧", zone_hints(names.zone, names.zone_id)),
+    ]
+    found: dict[str, dict[str, Meanings]] = {}
+    for is_a_hint, listed in ((False, by_mark), (True, hints)):
+        for mark, spellings in reversed(listed):
+            for spelling in spellings:
+                # A zone called "1" must not explain a setting that is 1.
+                if spelling and not (spelling.isdigit() and len(spelling) < 6):
+                    word = first[0] if (first := _WORD.search(spelling)) else ""
+                    found.setdefault(word, {}).setdefault(spelling, []).append((mark, is_a_hint))
+    return found
 
 
 @lru_cache(maxsize=4096)

@@ -19,6 +19,7 @@ from fleetdiff.engine.hazards.survey import (
 )
 from fleetdiff.engine.population import NOBODY, Batch, Nodes, Population
 from fleetdiff.model.keys import PRESENT
+from fleetdiff.model.node import Template, kept_with_template
 from fleetdiff.sections.base import text_of
 from fleetdiff.sections.containers import container_key, measured_containers
 from fleetdiff.sections.units import (
@@ -100,13 +101,21 @@ def _is_restarting(unit: str, index: int, active: Mapping[int, float], populatio
 def _caught_waiting(population: Population) -> Iterator[tuple[str, Nodes]]:
     """systemd before 235 counts no restarts. One node between two starts may be chance; several at once are not."""
     waiting: dict[str, list[Batch]] = {}
-    for units, batches in unit_batches(population):
-        for name, unit in units.items():
-            if unit.get("SubState") in WAITING_TO_RESTART and not counts_restarts(unit) and "getty" not in name:
-                waiting.setdefault(name, []).extend(batches)
+    for template, batches in unit_batches(population):
+        for name in _waiting_uncounted(template):
+            waiting.setdefault(name, []).extend(batches)
     for name in sorted(waiting):
         if len(nodes := population.union(waiting[name])) > max(1, _WAITING_BY_CHANCE * len(population.nodes)):
             yield name, nodes
+
+
+@kept_with_template
+def _waiting_uncounted(template: Template) -> list[str]:
+    return [
+        name
+        for name, unit in units_of(template).items()
+        if unit.get("SubState") in WAITING_TO_RESTART and not counts_restarts(unit) and "getty" not in name
+    ]
 
 
 def _uncounted(survey: Survey, unit: str, nodes: Nodes) -> Draft:

@@ -8,8 +8,9 @@ from fleetdiff.engine.hazards.survey import Survey, stable_fact, unit_batches
 from fleetdiff.engine.population import Batch
 from fleetdiff.engine.who import who
 from fleetdiff.model.globs import matches
+from fleetdiff.model.node import Template, kept_with_template
 from fleetdiff.sections.knowledge import known, known_by_name
-from fleetdiff.sections.units import is_enabled, unit_key
+from fleetdiff.sections.units import is_enabled, unit_key, units_of
 
 HAZARD = Hazard(
     "foreign_unit",
@@ -33,11 +34,10 @@ def why_foreign(unit_name: str, all_unit_names: Collection[str], globs: Iterable
 def detect(survey: Survey) -> Iterator[Draft]:
     population = survey.population
     found: dict[str, tuple[str, list[Batch]]] = {}
-    for units, batches in unit_batches(population):
-        in_use = [name for name, unit in units.items() if is_enabled(unit) or unit.get("ActiveState") in _RUNNING]
-        for name in in_use:
-            if why := why_foreign(name, in_use, survey.config.foreign_units):
-                found.setdefault(name, (why, []))[1].extend(batches)
+    globs = survey.config.foreign_units
+    for template, batches in unit_batches(population):
+        for name, why in (_foreign(template, globs) if globs else _always_foreign(template)).items():
+            found.setdefault(name, (why, []))[1].extend(batches)
     for name, (why, batches) in sorted(found.items()):
         nodes = population.union(batches)
         enabled = stable_fact(unit_key(name, "UnitFileState"), nodes, population, "cause")
@@ -45,3 +45,12 @@ def detect(survey: Survey) -> Iterator[Draft]:
         draft.title = f"{name} is enabled {who(nodes, population).where}, and does not belong there: it is {why}"
         draft.summary = f"{name} does not belong here: it is {why}."
         yield draft
+
+
+def _foreign(template: Template, globs: Iterable[str] = ()) -> dict[str, str]:
+    units = units_of(template)
+    in_use = [name for name, unit in units.items() if is_enabled(unit) or unit.get("ActiveState") in _RUNNING]
+    return {name: why for name in in_use if (why := why_foreign(name, in_use, globs))}
+
+
+_always_foreign = kept_with_template(_foreign)

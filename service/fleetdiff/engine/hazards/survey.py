@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from fleetdiff.config.model import Config
@@ -17,7 +17,6 @@ from fleetdiff.model.finding import Fact, Role, Severity, Value
 from fleetdiff.model.keys import section_of
 from fleetdiff.model.node import Template
 from fleetdiff.model.words import number, number_range
-from fleetdiff.sections.units import Unit, units_of
 
 
 @dataclass
@@ -76,12 +75,12 @@ class Survey:
         return max(keys, key=lambda key: max(measures[key].values()), default=""), values
 
 
-def unit_batches(population: Population) -> Iterator[tuple[dict[str, Unit], list[Batch]]]:
-    """Each distinct set of units, with the batches that have it."""
+def unit_batches(population: Population) -> Iterable[tuple[Template, list[Batch]]]:
+    """Each distinct set of units, with the batches that have it. Environments share them, so keep what you find."""
     by_template: dict[Template, list[Batch]] = {}
     for batch in population.batches.get("units", ()):
         by_template.setdefault(batch.template, []).append(batch)
-    return ((units_of(template), batches) for template, batches in by_template.items())
+    return by_template.items()
 
 
 def fills_a_group(nodes: Nodes, population: Population) -> bool:

@@ -7,8 +7,9 @@ from fleetdiff.engine.hazards.declaration import Harm, Hazard, Mechanism, only_t
 from fleetdiff.engine.hazards.survey import Survey, critical_if_widespread, stable_fact, unit_batches
 from fleetdiff.engine.population import Batch, Nodes, Population
 from fleetdiff.model.finding import Severity
+from fleetdiff.model.node import Template, kept_with_template
 from fleetdiff.sections.knowledge import known
-from fleetdiff.sections.units import Unit, is_enabled, names_in, state_keys, unit_key
+from fleetdiff.sections.units import Unit, is_enabled, names_in, state_keys, unit_key, units_of
 
 HAZARD = Hazard(
     "unit_failed",
@@ -24,11 +25,10 @@ def detect(survey: Survey) -> Iterator[Draft]:
     population = survey.population
     failed: dict[str, list[Batch]] = {}
     occasional: dict[str, bool] = {}
-    for units, batches in unit_batches(population):
-        for name, unit in units.items():
-            if unit.get("ActiveState") == "failed":
-                failed.setdefault(name, []).extend(batches)
-                occasional[name] = occasional.get(name, True) and _is_occasional(name, unit, units)
+    for template, batches in unit_batches(population):
+        for name, is_occasional in _failed(template).items():
+            failed.setdefault(name, []).extend(batches)
+            occasional[name] = occasional.get(name, True) and is_occasional
     for name in sorted(failed):
         nodes = population.union(failed[name])
         facts = [stable_fact(unit_key(name, detail), nodes, population) for detail in ("ActiveState", "Result")]
@@ -37,6 +37,14 @@ def detect(survey: Survey) -> Iterator[Draft]:
         draft.keys = state_keys(name)
         draft.is_the_bootstrap = bool(_RUNS_THE_BOOTSTRAP.fullmatch(name))
         yield draft
+
+
+@kept_with_template
+def _failed(template: Template) -> dict[str, bool]:
+    """Each with whether it is occasional."""
+    units = units_of(template)
+    failed = ((name, unit) for name, unit in units.items() if unit.get("ActiveState") == "failed")
+    return {name: _is_occasional(name, unit, units) for name, unit in failed}
 
 
 def _is_occasional(name: str, unit: Unit, units: dict[str, Unit]) -> bool:
