@@ -19,10 +19,10 @@ from tests.support.sshd import sshd
 
 STAY_RUNNING = re.compile(r"fleetdiff (demo|serve)\b")
 SOMAXCONN = {"node-a1": "4096", "node-a2": "4096", "node-b1": "128", "node-b2": "128"}
-# The recorded machine has the demo's incident, and a place of its own.
+# Leaves out the recorded machine's incident, its cluster, and certificates that will expire.
 HEALTHY = """[collector]
 node_id = {host}
-skip = cgroups counters units
+skip = certificates cgroups counters units
 [labels]
 cluster =
 zone_id =
