@@ -15,6 +15,11 @@ from tests.support.small_snapshots import START, current_value, minute, small_sn
 PATH = "/api/v1/snapshots"
 
 
+def test_a_small_body_that_unpacks_to_a_large_one_is_stored(client):
+    body = gzip.compress(json.dumps(small_snapshot(value="1" * 2**20)).encode())
+    assert client.post(PATH, content=body).json()["status"] == "stored"
+
+
 def test_plain_and_gzipped_are_the_same_snapshot(client, db):
     first = client.post(PATH, json=small_snapshot()).json()
     again = client.post(PATH, content=gzip.compress(json.dumps(small_snapshot(), indent=2).encode())).json()
