@@ -12,6 +12,8 @@ from fleetdiff.model.errors import InputError, NotFound, about
 from fleetdiff.model.node import Node
 from fleetdiff.model.snapshot import SnapshotError, gunzip, parse_snapshot
 from fleetdiff.parsers.files import file_facts
+from fleetdiff.service.apart import apart
+from fleetdiff.service.context import Context
 from fleetdiff_web.pages import Pages
 from fleetdiff_web.rendering import url
 from fleetdiff_web.scene import evaluation_for, node_at
@@ -81,18 +83,34 @@ def compare_uploads(visit: Visit) -> Response:
     uploads = [visit.uploads["first"], visit.uploads["second"]]
     columns = [Column(name, side) for (name, _), side in zip(uploads, ("the first", "the second"), strict=True)]
     contents = [_unzipped(name, data) for name, data in uploads]
-    left, right = map(_as_node, contents)
-    if left and right:
-        facts = pair.node_pairs(left, right, {}, symptoms_on((left, right), visit.context.config))["differences"]
+    if (facts := _between_snapshots(visit.context, contents)) is not None:
         lines, saved = None, ""
     else:
         one, other = (_text(name, data) for (name, _), data in zip(uploads, contents, strict=True))
         path = "/" + uploads[0][0].removesuffix(".gz")
-        facts = pair.differing(file_facts(path, one), file_facts(path, other))
+        facts = _between_texts(visit.context, path, one, other)
         lines = _page(pair.line_pairs(one, other), columns, budget=MOST_BYTES // 2)
         recoded = one == other and contents[0] != contents[1]
         saved = "The texts are the same, in different encodings." if recoded else pair.line_ends_apart(one, other)
     return visit.render("pair_uploads.html", columns=columns, facts=_page(facts, columns), lines=lines, saved=saved)
+
+
+@apart
+def _between_snapshots(context: Context, contents: Sequence[bytes]) -> list[pair.Pair] | None:
+    """None unless both are snapshots."""
+
+    def compare() -> list[pair.Pair] | None:
+        left, right = map(_as_node, contents)
+        if not (left and right):
+            return None
+        return pair.node_pairs(left, right, {}, symptoms_on((left, right), context.config))["differences"]
+
+    return context.bounded("comparing the snapshots", len(contents), compare)
+
+
+@apart
+def _between_texts(context: Context, path: str, *texts: str) -> list[pair.Pair]:
+    return context.bounded("comparing the files", len(texts), lambda: pair.differing(*(file_facts(path, each) for each in texts)))
 
 
 def _unzipped(name: str, data: bytes) -> bytes:
