@@ -19,9 +19,9 @@ class KeptParts:
         self._around = around
         self._kept: dict[str, tuple[object, Part]] = {}
 
-    def examine(self, examine: Examine, name: str, roster: Roster, now: datetime) -> Part:
+    def examine(self, examine: Examine, name: str, roster: Roster, now: datetime, *, anew: bool = False) -> Part:
         content = [_content(nodes) for nodes in vars(roster).values()]
-        if not self._holds(name, content, now):
+        if anew or not self._holds(name, content, now):
             self._kept.pop(name, None)  # or there would be two of a large one
             self._kept[name] = content, self._around(examine, name, roster, now)
         return self._kept[name][1]

@@ -99,8 +99,8 @@ def without_policy(
         require_scope(context, Scope.model_construct(environment=environment, pool=pool))
     chosen = None if environment is None and pool is None else within(context, environment, pool=pool)
     as_of = now or node_store.report_time(db, context.now(), config.thresholds.stale_after, labels=chosen)
-    if now is None and by is None and pool is None:
-        return context.fleet.evaluation(as_of, chosen)
+    if by is None and pool is None:
+        return context.fleet.evaluation(as_of, chosen, anew=now is not None)
     return context.fleet.evaluate(context.fleet.nodes(as_of, chosen), as_of, by)
 
 

@@ -30,11 +30,12 @@ class HeldFleet:
             found = store.held_nodes(self._db, self._held, seen_since=seen_since, labels=labels)
         return self._screen.nodes(found)
 
-    def evaluation(self, now: datetime, labels: LabelFilter | None = None) -> Evaluation:
-        """Environments that are as they were last time are not examined again."""
+    def evaluation(self, now: datetime, labels: LabelFilter | None = None, *, anew: bool = False) -> Evaluation:
+        """Environments that are as they were last time are not examined again, unless that is asked for."""
         nodes, residues = self.nodes(now, labels), partial(store.residues, self._db)
+        around = partial(self._parts.examine, anew=anew)
         with self._lock:
-            evaluation = evaluate(nodes, now=now, config=self.config, residues=residues, around=self._parts.examine)
+            evaluation = evaluate(nodes, now=now, config=self.config, residues=residues, around=around)
             if labels is None:
                 self._parts.keep_only(evaluation.comparisons)
         return evaluation
@@ -42,6 +43,6 @@ class HeldFleet:
     def evaluate(
         self, nodes: Iterable[Node], now: datetime, by: str | None = None, *, is_past: bool = False
     ) -> Evaluation:
-        """Every environment anew. The past has no residues."""
+        """Nothing of it is kept. The past has no residues."""
         residues = None if is_past else partial(store.residues, self._db)
         return evaluate(nodes, now=now, config=self.config, by=by, residues=residues, around=self._around)
