@@ -97,6 +97,15 @@ def test_an_environment_that_is_only_large_is_compared_in_full(warden):
     assert [each.kind for each in alarms_of(report)] == ["drift"]
 
 
+def test_a_culprit_is_found_in_an_environment_that_is_known_to_be_large(warden, monkeypatch):
+    monkeypatch.setattr("fleetdiff.budget.evaluating._IF_NOBODY_IS_TO_BLAME", 3)
+    snapshots = with_text(fleet())
+    around = costing(lambda nodes: 0.7 * (len(nodes) == len(snapshots)), warden)
+    assert report_of(snapshots, warden, around).verdict == "pass"
+    culprits = with_text(snapshots[-1:], "slow-to-compare")
+    assert [each.nodes for each in alarms_of(report_of(snapshots, warden, around))] == [ids(culprits)]
+
+
 def test_a_node_that_is_slow_through_no_one_section_is_set_aside_whole(warden):
     snapshots = fleet()
     [culprit] = ids([snapshots[5]])

@@ -62,23 +62,18 @@ class Warden:
     def _without_culprits(self, examine: _Examine, name: str, roster: Roster) -> Part:
         for _ in range(_MOST_CULPRITS):
             roster = self._less_the_known(roster)
-            if name in self._large:
-                break
             try:
-                return self._attempt(examine, name, roster)
-            except OverBudget:
-                pass
-            if culprit := find_culprit(
-                [*roster.ready, *roster.launch_templates], partial(self._overrun, examine, name)
-            ):
+                return self._attempt(examine, name, roster, _IF_NOBODY_IS_TO_BLAME if name in self._large else 1)
+            except OverBudget as error:
+                used = str(error)  # Its traceback holds all that was worked out.
+            compared = [*roster.ready, *roster.launch_templates]
+            if culprit := find_culprit(compared, partial(self._overrun, examine, name)):
                 self._blame(culprit)
+            elif name in self._large:
+                raise OverBudget(used)
             else:
                 self._large.add(name)
-        try:
-            return self._attempt(examine, name, self._less_the_known(roster), _IF_NOBODY_IS_TO_BLAME)
-        except OverBudget:
-            self._large.discard(name)  # A culprit may have come since.
-            raise
+        return self._attempt(examine, name, self._less_the_known(roster), _IF_NOBODY_IS_TO_BLAME)
 
     def _attempt(self, examine: _Examine, name: str, roster: Roster, more: float = 1) -> Part:
         nodes = list(chain.from_iterable(vars(roster).values()))
