@@ -18,12 +18,16 @@ import psutil
 from benchmarks import service_fleet as fleet
 from benchmarks.diff import require_the_incident
 from benchmarks.service import POSTGRES, peak_memory, say, target, timed_report
+from fleetdiff.engine.explain.leads import MOST_HAZARDS, has_no_known_cause
 from fleetdiff.store.history import records
 from tests.support.postgres import OwnPostgres
 from tests.support.service import LiveService
-from tests.support.untidy import LARGEST, UntidyFleet
+from tests.support.untidy import LARGEST, ZONES, UntidyFleet
 
 _PATIENCE_SECONDS = 3600
+_SETTING = "vm.swappiness"
+_UNITS = ("chrony.service", "containerd.service", "kubelet.service")
+_SICK = 5  # nodes, for each hazard
 
 
 def main(argv=None):
@@ -65,12 +69,12 @@ def _rows(service, db, nodes, changes):
     def fresh_report():
         require_the_incident(timed_report(service.url, service.token, now=datetime.now(UTC).isoformat())[1], nodes)
 
-    def change(node, key):
+    def change(node):
         snapshot = node.snapshot(datetime.now(UTC))
-        snapshot["sections"]["sysctl"][key] = "7"
+        snapshot["sections"]["sysctl"][_SETTING] = "7"
         before, deadline = cpu(), time.monotonic() + _PATIENCE_SECONDS
         service.client().send_snapshot(snapshot)
-        while not _is_saved(db, node, f"sysctl.{key}"):
+        while not _is_saved(db, node):
             assert time.monotonic() < deadline, f"no finding on {node.id}"
             time.sleep(0.1)
         return cpu() - before
@@ -79,18 +83,44 @@ def _rows(service, db, nodes, changes):
         first = cost_of(lambda: saved_after(None))
         fresh = statistics.median(cost_of(fresh_report) for _ in range(changes))
     yield "A new process's first saved evaluation", f"{first:.2f} s"
-    yield "A fresh report, with its leads", f"{fresh:.2f} s"
+    yield "A fresh report", f"{fresh:.2f} s"
     yield "Peak memory of the process tree", f"{peak[0]:.0f} MB", "", target("500 MB", peak[0] <= 500)
     for name, is_large in (("a small", False), ("the large", True)):
         say(f"changing nodes of {name} environment")
-        steady = (nodes[index] for index in range(0, len(nodes), 3) if not nodes.is_replaced_hourly(index))
-        chosen = islice((node for node in steady if (node.zone.environment == LARGEST) == is_large), 1, 1 + changes)
-        seconds = statistics.median(change(node, f"vm.setting_{index}") for index, node in enumerate(chosen))
+        chosen = islice(_steady(nodes, is_large), 1, 1 + changes)
+        seconds = statistics.median(map(change, chosen))
         share = seconds / fresh
         yield f"A change in {name} environment", f"{seconds:.2f} s", f"{share:.0%}", target("10%", share <= 0.1)
 
+    say(f"failing {MOST_HAZARDS} units, so that the report searches for leads")
+    for index, node in enumerate(
+        islice(_steady(nodes, is_large=True), 1 + changes, 1 + changes + _SICK * MOST_HAZARDS)
+    ):
+        service.client().send_snapshot(with_a_failed_unit(node.snapshot(datetime.now(UTC)), index % MOST_HAZARDS))
+    assert sum(map(has_no_known_cause, service.client(timeout=_PATIENCE_SECONDS).report().findings)) >= MOST_HAZARDS
+    with peak_memory(service.process.pid) as peak:
+        seconds = cost_of(fresh_report)
+    yield f"A fresh report with {MOST_HAZARDS} searches for leads", f"{seconds:.2f} s", f"{seconds / fresh:.0%}"
+    yield "Peak memory of the process tree", f"{peak[0]:.0f} MB", "", target("500 MB", peak[0] <= 500)
 
-def _is_saved(db, node, key):
+
+def _steady(nodes, is_large):
+    """Nodes of one zone that are not replaced each hour."""
+    steady = (nodes[index] for index in range(0, len(nodes), ZONES) if not nodes.is_replaced_hourly(index))
+    return (node for node in steady if (node.zone.environment == LARGEST) == is_large)
+
+
+def with_a_failed_unit(snapshot, number):
+    snapshot["sections"]["units"][_UNITS[number]] |= {
+        "ActiveState": "failed",
+        "SubState": "failed",
+        "Result": "exit-code",
+    }
+    return snapshot
+
+
+def _is_saved(db, node):
+    key = f"sysctl.{_SETTING}"
     lives = records.list_lives(db, environment=node.zone.environment, state="open", limit=None)
     return any(node.id in life.finding.nodes and key in (fact.key for fact in life.finding.facts) for life in lives)
 

@@ -78,7 +78,7 @@ def test_costly_nodes_hang_nothing_before_or_after_a_restart_and_come_back(servi
         pages.get("/side-by-side", params={"left": node, "right": healthy}).raise_for_status()
         api.changes(since, node=node), api.timeline(node=node)
     uploads = {"first": ("a.json", json.dumps(culprits[0])), "second": ("b.json", json.dumps(snapshots[1]))}
-    assert "comparing the snapshots took more than" in pages.post("/side-by-side", files=uploads).text
+    assert "the snapshots took more than" in pages.post("/side-by-side", files=uploads).text
     key = f"files.{slow_parser.PATH}:level"
     pages.get(
         "/environments/fact", params={"environment": environment.name, "key": key, "origin": 1}

@@ -20,6 +20,7 @@ class HeldFleet:
         self.config = config
         self._db, self._screen, self._around = db, screen, around
         self._held: store.Held = {}
+        self._screened: dict[int, Node] = {}  # by identity: those that were asked for last
         self._parts = KeptParts(around)
         self._lock = threading.Lock()
 
@@ -28,7 +29,9 @@ class HeldFleet:
         seen_since = now - self.config.thresholds.retire_after
         with self._lock:
             found = store.held_nodes(self._db, self._held, seen_since=seen_since, labels=labels)
-        return self._screen.nodes(found)
+            self._screen.nodes(node for node in found if id(node) not in self._screened)
+            self._screened = {id(node): node for node in found}
+        return list(map(self._screen.as_known, found))
 
     def evaluation(self, now: datetime, labels: LabelFilter | None = None, *, anew: bool = False) -> Evaluation:
         """Environments that are as they were last time are not examined again, unless that is asked for."""

@@ -110,7 +110,9 @@ def _between_snapshots(context: Context, contents: Sequence[bytes]) -> list[pair
 
 @apart
 def _between_texts(context: Context, path: str, *texts: str) -> list[pair.Pair]:
-    return context.bounded("comparing the files", len(texts), lambda: pair.differing(*(file_facts(path, each) for each in texts)))
+    return context.bounded(
+        "comparing the files", len(texts), lambda: pair.differing(*(file_facts(path, each) for each in texts))
+    )
 
 
 def _unzipped(name: str, data: bytes) -> bytes:
