@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test quick lint collector bench install requirements clean
+.PHONY: demo test test-stack quick lint collector bench install requirements clean
 
 demo: .venv/.installed
 	$(BIN)/fleetdiff demo
 
 test: lint
 	$(BIN)/pytest -n 2 --dist loadfile
+
+test-stack: .venv/.installed-dev
+	$(BIN)/python -m tests.stack tests/stack/test_stack.py
 
 quick: .venv/.installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile -m "not server and not slow"

@@ -1,4 +1,4 @@
-# A trial stack: Postgres, the service, a mail catcher, and three simulated zones that have the incident.
+# A trial stack: Postgres, the service, a mail catcher, and three zones of collectors on trees that have the incident.
 #
 #   docker compose up --build --detach
 #   docker compose exec service cat /tokens/admin    # sign in with it at http://localhost:8000
@@ -9,10 +9,13 @@
 x-confined: &confined
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+  stop_grace_period: 30s  # Without one, Podman 4 kills at once.
 
 x-fleetdiff: &fleetdiff
   <<: *confined
-  build: {context: ., target: service}
+  # `service` builds it, once for all. No registry has it.
+  image: ${COMPOSE_PROJECT_NAME:-fleetdiff}-service
+  pull_policy: never
   user: "10001"
   read_only: true
   tmpfs: [/tmp]
@@ -25,7 +28,9 @@ x-zone: &zone
   restart: unless-stopped
   environment:
     FLEETDIFF_SERVER: http://service:8000
-  volumes: ["tokens:/tokens:ro"]
+    FLEETDIFF_TOKEN_FILE: /tokens/enroll
+    AWS_EC2_METADATA_DISABLED: "true"
+  networks: [nodes]
   depends_on:
     service: {condition: service_healthy}
 
@@ -52,7 +57,7 @@ services:
     image: axllent/mailpit:v1.27
     user: "65534"
     restart: unless-stopped
-    ports: ["127.0.0.1:8025:8025"]
+    ports: ["127.0.0.1:${MAIL_PORT:-8025}:8025"]
     healthcheck:
       test: [CMD, /mailpit, readyz]
       interval: 3s
@@ -74,17 +79,20 @@ services:
 
   service:
     <<: *fleetdiff
+    build: {context: ., target: service}
     command: [fleetdiff, serve, --host, 0.0.0.0, --port, "8000"]
     restart: unless-stopped
     stop_grace_period: 60s
     environment:
       <<: *database
       FLEETDIFF_CONFIG: /etc/fleetdiff/fleetdiff.toml
-      FLEETDIFF_PUBLIC_URL: http://localhost:8000
-    ports: ["127.0.0.1:8000:8000"]
+      FLEETDIFF_PUBLIC_URL: http://localhost:${WEB_PORT:-8000}
+    ports: ["127.0.0.1:${WEB_PORT:-8000}:8000"]
+    networks: [default, nodes]
     volumes: ["./deploy/compose:/etc/fleetdiff:ro", "tokens:/tokens:ro"]
     healthcheck:
-      test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/readyz')"]
+      # Through a shell, because Podman 4 splits the arguments of a CMD at their spaces.
+      test: [CMD-SHELL, "python -c 'import urllib.request; urllib.request.urlopen(\"http://127.0.0.1:8000/readyz\")'"]
       interval: 5s
       retries: 24
     depends_on:
@@ -93,15 +101,18 @@ services:
 
   zone-a:
     <<: *zone
-    command: [fleetdiff, replay, --zone, a, --token-file, /tokens/enroll]
+    command: [python, /opt/zone/zone.py, a, /var/lib/fleetdiff, --label, environment=trial]
+    volumes: ["./deploy/compose:/opt/zone:ro", "tokens:/tokens:ro", "zone-a:/var/lib/fleetdiff"]
 
   zone-b:
     <<: *zone
-    command: [fleetdiff, replay, --zone, b, --token-file, /tokens/enroll]
+    command: [python, /opt/zone/zone.py, b, /var/lib/fleetdiff, --label, environment=trial]
+    volumes: ["./deploy/compose:/opt/zone:ro", "tokens:/tokens:ro", "zone-b:/var/lib/fleetdiff"]
 
   zone-c:
     <<: *zone
-    command: [fleetdiff, replay, --zone, c, --token-file, /tokens/enroll]
+    command: [python, /opt/zone/zone.py, c, /var/lib/fleetdiff, --label, environment=trial]
+    volumes: ["./deploy/compose:/opt/zone:ro", "tokens:/tokens:ro", "zone-c:/var/lib/fleetdiff"]
 
   # Every test that runs on Postgres. Each makes a database of its own, and leaves the service's alone.
   tests:
@@ -115,6 +126,13 @@ services:
     depends_on:
       postgres: {condition: service_healthy}
 
+networks:
+  # The zones reach the service and nothing else.
+  nodes: {internal: true}
+
 volumes:
   database:
   tokens:
+  zone-a:
+  zone-b:
+  zone-c:

@@ -28,6 +28,7 @@ pytest_plugins = ["tests.support.service"]
 
 # `app` is the whole service in this process: it needs nothing installed, but its tests take as long as all the rest.
 SERVER_FIXTURES = {"app", "browser", "moto_url", "postgres", "service", "ssh_config", "start_service"}
+ONLY_WHEN_ASKED_FOR = ("apiserver", "containers")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -37,9 +38,10 @@ def pytest_collection_modifyitems(config, items):
         parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
         if SERVER_FIXTURES.intersection(item.fixturenames) or "postgres" in parameters:
             item.add_marker("server")
-    if "apiserver" not in config.option.markexpr:
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("apiserver")])
-        items[:] = [item for item in items if not item.get_closest_marker("apiserver")]
+    for marker in ONLY_WHEN_ASKED_FOR:
+        if marker not in config.option.markexpr:
+            config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(marker)])
+            items[:] = [item for item in items if not item.get_closest_marker(marker)]
 
 
 @pytest.fixture(scope="session")

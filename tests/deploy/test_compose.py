@@ -9,7 +9,7 @@ import pytest
 from aiosmtpd.controller import Controller
 
 from fleetdiff.client import Client
-from tests.support.compose import ROOT, LocalStack, compose_command, services
+from tests.support.compose import NODES, ROOT, LocalStack, compose_command, services
 from tests.support.postgres import OwnPostgres, binaries, free_port
 
 pytestmark = pytest.mark.server
@@ -106,7 +106,7 @@ def test_the_stacks_own_commands_find_the_incident_and_mail_it(stack, inbox):
     running += [stack.start(zone) for zone in ("zone-a", "zone-b", "zone-c")]
 
     api = Client(f"http://127.0.0.1:{stack.port}", admin)
-    wait_for(stack, lambda: [group.nodes for each in api.report().environments for group in each.groups] == [8, 8, 8])
+    wait_for(stack, lambda: [group.nodes for each in api.report().environments for group in each.groups] == [NODES] * 3)
     findings = api.report().findings
     assert {"masked", "drift", "hazard"} <= {finding.kind for finding in findings}
     assert "bootstrap.url.kubelet" in {fact.key for finding in findings for fact in finding.facts}

@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from tests.support.service import clean_environment
 
 ROOT = Path(__file__).parents[2]
 PREFIX = ROOT / ".tools" / "compose"
+NODES = runpy.run_path(str(ROOT / "deploy/compose/zone.py"))["NODES"]  # in each zone
 
 
 def _installed():
@@ -81,8 +83,10 @@ class LocalStack:
             local = self.folder / Path(source).name
             if not local.exists():
                 local.mkdir()
-                for file in (ROOT / source).iterdir() if source.startswith(".") else []:
-                    (local / file.name).write_text(self._local(file.read_text()))
+                if source.startswith("."):
+                    shutil.copytree(ROOT / source, local, dirs_exist_ok=True)
+                for settings in local.glob("*.toml"):
+                    settings.write_text(self._local(settings.read_text()))
             mounts[target] = str(local)
         return mounts
 
@@ -104,8 +108,8 @@ class LocalStack:
 
     def is_healthy(self, name, **options):
         kind, *command = self.services[name]["healthcheck"]["test"]
-        assert kind == "CMD"
-        return self.start(name, command, **options).wait() == 0
+        shell = {"CMD": [], "CMD-SHELL": ["sh", "-c"]}[kind]
+        return self.start(name, [*shell, *command], **options).wait() == 0
 
     def logs(self):
         return "\n".join(f"{log.name}:\n{log.read_text()[-3000:]}" for log in self.folder.glob("*.log"))
