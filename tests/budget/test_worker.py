@@ -119,3 +119,20 @@ def test_a_worker_that_is_killed_blames_nobody_and_none_outlives_the_service(ser
     family = psutil.Process(service.process.pid).children(recursive=True)
     service.process.kill()
     eventually(lambda: all(map(has_ended, family)))
+
+
+def test_every_kind_of_evaluation_is_copied_from_the_worker(live_service):
+    now = datetime.now(UTC)
+    others = list(simulate(2, scenario="clean", seed=1, now=now))
+    for snapshot in others:
+        snapshot["labels"]["environment"] = "staging"
+    api = sent(live_service, [*simulate(2, now=now), *others])
+    eventually(lambda: [life for life in api.finding_lives() if life.finding.kind == "masked"])
+    at, masked = datetime.now(UTC).isoformat(), api.report().findings[0]
+    pages = httpx.Client(
+        base_url=live_service.url, headers={"Authorization": f"Bearer {live_service.token}"}, timeout=120
+    )
+    for view in ({}, {"by": "zone"}, {"at": at}, {"against": "staging"}, {"against": "staging", "at": at}):
+        page = pages.get("/environments/compare", params={"environment": "train", **view})
+        assert "ecs.service" in page.raise_for_status().text
+    assert masked.id in pages.get(f"/findings/{masked.id}").raise_for_status().text
