@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from fleetdiff.engine import evaluation as engine
+from fleetdiff.engine.expected import judge
 from fleetdiff.model.times import format_time
 from fleetdiff.service import ingest
 from fleetdiff.service.context import Context
@@ -66,6 +67,25 @@ def test_only_the_environment_that_changed_is_examined_again(context, clock, exa
     ingest.ingest_many(context, moved)
     without_policy(context, "one")
     assert [sum(group.nodes for group in each.groups) for each in as_if_fresh(context).environments] == [8, 10]
+
+
+def test_only_the_sections_that_changed_are_judged_again(context, clock, monkeypatch):
+    ingest.ingest_many(context, snapshots := environment("one", clock, 1))
+    without_policy(context)
+    judged, ruling = set(), judge._ruling
+
+    def noted(case, *arguments, **options):
+        judged.add(case.key.section)
+        return ruling(case, *arguments, **options)
+
+    monkeypatch.setattr(judge, "_ruling", noted)
+    clock.advance(seconds=5)
+    changed = [snapshots[0] | {"collected_at": format_time(clock.now)}]
+    put(changed, "sysctl", "vm.swappiness", "7")
+    ingest.ingest_many(context, changed)
+    without_policy(context)
+    assert judged == {"sysctl"}
+    assert [finding.facts[0].key for finding in as_if_fresh(context).findings] == ["sysctl.vm.swappiness"]
 
 
 def test_time_alone_changes_the_answer_when_it_should(context, clock):

@@ -51,10 +51,10 @@ class Cohort:
     collector: str
     unread: frozenset[str]
     nodes: list[int] = field(default_factory=list)
+    traits: tuple[object, ...] = field(init=False)
 
-    @property
-    def traits(self) -> tuple[object, ...]:
-        return self.group, self.pool, self.names, self.redaction, self.collector, self.unread
+    def __post_init__(self) -> None:
+        self.traits = self.group, self.pool, self.names, self.redaction, self.collector, self.unread
 
     @property
     def hardware(self) -> tuple[str, str]:
@@ -110,6 +110,11 @@ class Population:
         """The nodes on which a fact has one of these values."""
         batches = self.batches.get(section_of(key), ())
         return self.union(batch for batch in batches if template_fact(batch.template, key) in values)
+
+    @cached_property
+    def own_names(self) -> list[tuple[object, ...]]:
+        """All of each node that a rule may find in a value."""
+        return [(node.id, node.hostname, node.addresses, node.boot_id) for node in self.nodes]
 
     @cached_property
     def cohort_of(self) -> list[Cohort]:

@@ -1,6 +1,7 @@
 """The values that nodes keep in their residues. They are never findings, so a few nodes of each group speak for all."""
 
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache
 from typing import Any
@@ -33,7 +34,7 @@ class Sample:
                 any_name = _ID.sub(lambda id: "0" * len(id[0]), name) if len(entries) == 1 else name
                 for key, value in _differing(section, name, entries, len(nodes)):
                     known = _known_reason(key.replace(name, any_name) if any_name != name else key)
-                    reasons[key] = known or ("measure" if numbers_in(text_of(value)) else "comes_and_goes")
+                    reasons[sys.intern(key)] = known or ("measure" if numbers_in(text_of(value)) else "comes_and_goes")
         return reasons
 
 

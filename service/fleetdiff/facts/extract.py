@@ -16,7 +16,6 @@ from fleetdiff.sections.registry import section_named
 
 WATCHED = "⟦watched⟧"  # a section that the engine makes for moving values that a user watches; it holds whole keys
 _MOST_ANSWERS_KEPT = 32
-_HASH_BYTES = 32
 
 
 class Entry:
@@ -46,8 +45,7 @@ def entries_in(template: Template) -> tuple[Entry, ...]:
         return (Entry(section, data),)
     found = []
     for name, value in data.items():
-        encoded = orjson.dumps(value)
-        identity = section, name, encoded if len(encoded) < _HASH_BYTES else hashlib.sha256(encoded).digest()
+        identity = section, name, hashlib.sha256(orjson.dumps(value)).digest()
         found.append(_entries.get(identity) or _entries.setdefault(identity, Entry(section, {name: value})))
     return tuple(found)
 

@@ -8,6 +8,7 @@ from functools import partial
 from fleetdiff.budget.screen import Screen
 from fleetdiff.config.model import Config
 from fleetdiff.engine.evaluation import Around, Evaluation, evaluate
+from fleetdiff.engine.expected.precedents import Precedents
 from fleetdiff.engine.keeping import KeptParts
 from fleetdiff.model.node import Node
 from fleetdiff.store.database import Database
@@ -22,6 +23,7 @@ class HeldFleet:
         self._held: store.Held = {}
         self._screened: dict[int, Node] = {}  # by identity: those that were asked for last
         self._parts = KeptParts(around)
+        self._precedents = Precedents()  # One value that moves changes every environment, but few of their sections.
         self._lock = threading.Lock()
 
     def nodes(self, now: datetime, labels: LabelFilter | None = None) -> list[Node]:
@@ -38,9 +40,15 @@ class HeldFleet:
         nodes, residues = self.nodes(now, labels), partial(store.residues, self._db)
         around = partial(self._parts.examine, anew=anew)
         with self._lock:
-            evaluation = evaluate(nodes, now=now, config=self.config, residues=residues, around=around)
+            if anew:
+                self._precedents.keep_only(())
+            known = None if anew else self._precedents
+            evaluation = evaluate(
+                nodes, now=now, config=self.config, residues=residues, precedents=known, around=around
+            )
             if labels is None:
                 self._parts.keep_only(evaluation.comparisons)
+                self._precedents.keep_only(evaluation.comparisons)
         return evaluation
 
     def evaluate(

@@ -1,6 +1,7 @@
 """A node's own names, and its zone's, cluster's and subnet's, are no difference."""
 
 import re
+import sys
 from collections.abc import Iterator
 from functools import lru_cache
 from ipaddress import AddressValueError, IPv4Address, IPv4Network
@@ -14,7 +15,8 @@ from fleetdiff.model.marks import NODE_MARK, expand, own_names, replace_word
 from fleetdiff.model.node import Node
 from fleetdiff.sections.units import UNIT_TYPES
 
-Meanings = list[tuple[str, bool]]  # the marks that a spelling may stand for, the likeliest first; and if it only hints
+# The marks that a spelling may stand for, the likeliest first; each with whether it only hints at that.
+Meanings = tuple[tuple[str, bool], ...]
 
 ACCOUNT = "⟦account⟧"
 SUBNET = "⟦subnet⟧"
@@ -78,7 +80,7 @@ def _mentions(text: str, names: Names) -> list[tuple[int, str, Meanings]]:
     spellings = _spellings(names)
     found = []
     for word in spellings.keys() & {"", *_WORD.findall(lower)}:
-        for spelling, meanings in spellings[word].items():
+        for spelling, meanings in spellings[word]:
             start = -1
             while (start := lower.find(spelling, start + 1)) >= 0:
                 end = start + len(spelling)
@@ -178,7 +180,7 @@ def _in_every_value(spellings: set[str], classes: Classes) -> frozenset[str]:
 
 
 @lru_cache(maxsize=8192)
-def _spellings(names: Names) -> dict[str, dict[str, Meanings]]:
+def _spellings(names: Names) -> dict[str, tuple[tuple[str, Meanings], ...]]:
     """By their first words, so that a text's words tell which few to look for."""
     by_mark = [
         ("⟦side⟧", side_spellings(names.side)),
@@ -201,9 +203,15 @@ def _spellings(names: Names) -> dict[str, dict[str, Meanings]]:
             for spelling in spellings:
                 # A zone called "1" must not explain a setting that is 1.
                 if spelling and not (spelling.isdigit() and len(spelling) < 6):
-                    word = first[0] if (first := _WORD.search(spelling)) else ""
-                    found.setdefault(word, {}).setdefault(spelling, []).append((mark, is_a_hint))
-    return found
+                    own = found.setdefault(first[0] if (first := _WORD.search(spelling)) else "", {})
+                    own[spelling] = *own.get(spelling, ()), (mark, is_a_hint)
+    return {sys.intern(word): _shared(tuple(sorted(own.items()))) for word, own in found.items()}
+
+
+@lru_cache(maxsize=1024)
+def _shared(spellings: tuple[tuple[str, Meanings], ...]) -> tuple[tuple[str, Meanings], ...]:
+    """One copy for the hundreds of pools in a zone."""
+    return spellings
 
 
 @lru_cache(maxsize=4096)

@@ -1,6 +1,6 @@
 """What a run of evaluations with one config may share. From one half hour to the next, most nodes do not change."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 
 from fleetdiff.engine.difference import Difference
@@ -49,6 +49,10 @@ class Precedents:
             self._judged[where] = now, []
         return self._judged[where][1]
 
+    def keep_only(self, environments: Container[str]) -> None:
+        self._excuses = {where: kept for where, kept in self._excuses.items() if where[0] in environments}
+        self._judged = {where: kept for where, kept in self._judged.items() if where[0] in environments}
+
 
 def _place(batches: Sequence[Batch], population: Population) -> tuple[str, ...]:
     first = population.nodes[batches[0].nodes[0]]
@@ -56,4 +60,11 @@ def _place(batches: Sequence[Batch], population: Population) -> tuple[str, ...]:
 
 
 def _content(batches: Sequence[Batch], population: Population) -> object:
-    return [(each.template.digest, each.cohort.traits, population.ids(each.nodes)) for each in batches]
+    """In a few flat lists, since every node may be a batch."""
+    named = population.own_names.__getitem__
+    return (
+        [each.template.digest for each in batches],
+        [each.cohort.traits for each in batches],
+        [len(each.nodes) for each in batches],
+        [named(index) for each in batches for index in each.nodes],
+    )
