@@ -10,7 +10,7 @@ import pytest
 
 from fleetdiff.store.database import Database
 from fleetdiff.store.nodes import reading as nodes
-from fleetdiff.store.nodes.history import node_history
+from fleetdiff.store.nodes.history import last_word, node_history
 from fleetdiff.store.nodes.measures import measure_series
 from fleetdiff_collector.delivery.courier import Courier
 from fleetdiff_collector.delivery.transport import Transport
@@ -25,7 +25,14 @@ FIRST = datetime.now(UTC).replace(microsecond=0) - timedelta(days=1)
 
 
 def numbered(node_id, step):
-    return small_snapshot(FIRST + timedelta(seconds=step), node_id, value=str(step // STEPS_PER_VALUE), dying=step)
+    snapshot = small_snapshot(FIRST + timedelta(seconds=step), node_id, value=setting_at(step), dying=step)
+    snapshot["sections"]["probe"] = {"step": step}
+    return snapshot
+
+
+def setting_at(step):
+    """Two values in turn, so that each change begins a state. One that is always new would be taken to move."""
+    return str(step // STEPS_PER_VALUE % 2)
 
 
 def stored_steps(db, node_id):
@@ -37,7 +44,8 @@ def assert_whole(db, node_id, count):
     assert nodes.get_node(db, node_id).measures["cgroups.memory_dying"] == count - 1
     for state in node_history(db, node_id):
         for at in (state.since, state.until):
-            assert value_of(state.node) == str((at - FIRST).seconds // STEPS_PER_VALUE)
+            assert value_of(state.node) == setting_at(step := (at - FIRST).seconds)
+            assert last_word(db, node_id, at).templates["probe"].load() == {"step": step}
 
 
 def wait_until(condition):
@@ -150,4 +158,5 @@ def test_the_same_snapshots_reach_two_replicas_at_once(start_service, database_u
     for node_id, (one, other) in sent.items():
         assert all({*pair} == {"stored", "duplicate"} for pair in zip(one.result(), other.result(), strict=True))
         assert_whole(db, node_id, steps)
-        assert len(node_history(db, node_id)) == 3
+        begun = [(state.since - FIRST).seconds for state in node_history(db, node_id)]
+        assert begun == [0, 1, 2, 3, 4, 8]  # until the probe is known to move, and then for the setting
