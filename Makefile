@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-stack quick lint collector bench install requirements clean
+.PHONY: demo test test-stack test-pod quick lint collector bench install requirements clean
 
 demo: .venv/.installed
 	$(BIN)/fleetdiff demo
@@ -11,6 +11,9 @@ test: lint
 
 test-stack: .venv/.installed-dev
 	$(BIN)/python -m tests.stack tests/stack/test_stack.py
+
+test-pod: .venv/.installed-dev
+	FLEETDIFF_TEST_GUEST="$(GUEST)" $(BIN)/python -m tests.stack tests/stack/test_pod.py
 
 quick: .venv/.installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile -m "not server and not slow"

@@ -1,4 +1,4 @@
-"""`make test-stack`: pytest, with a container engine. Arguments go to pytest."""
+"""`make test-stack` and `make test-pod`: pytest, with a container engine. Arguments go to pytest."""
 
 import sys
 
