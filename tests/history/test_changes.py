@@ -108,6 +108,20 @@ def test_ends_that_fall_between_check_ins_use_each_nodes_last_known_state(contex
                 assert changes.history_begins == (first if since < first else None)
 
 
+def test_a_node_that_lived_only_within_the_span_came_and_went(context, clock, api):
+    world = World(context, clock, nodes_per_zone=2)
+    world.step(minutes=1)
+    before = clock.now
+    canary = world.replace(world.nodes[0])
+    world.step(hours=1)
+    world.remove([canary])
+    clock.advance(minutes=1)
+    shut_down(context, canary.id, clock.now)
+    world.step(hours=1)
+    changes = api.changes(before, environment="train")
+    assert (changes.came_and_went.nodes, changes.joined.count) == ([canary.id], 0)
+
+
 def test_a_silent_node_has_left_only_once_it_is_replaced_or_retired(context, clock, api):
     world = World(context, clock, nodes_per_zone=2)
     world.step(minutes=1)

@@ -100,7 +100,7 @@ def test_silence_never_resolves_and_in_the_end_the_finding_lapses(story):
     story.step(DRIFT)
     story.silence(*ZONE_A)
     story.step(times=24 * 13)
-    assert (story.life().state, story.life().unverified[:31]) == ("open", "3 nodes that had it fell silent")
+    assert (story.life().state, story.life().unverified[:27]) == ("open", "3 nodes that had it stopped")
     story.step(times=48)
     assert story.events == ["opened", "lapsed"]
     assert story.messages == ["new f1"]

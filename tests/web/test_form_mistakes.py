@@ -178,5 +178,17 @@ def test_a_finding_leads_to_a_preflight_of_its_zones_own_user_data(alarms, page)
     assert "train-use1c" in box.input_value()
 
 
+def test_a_span_that_ends_before_it_starts_stays_in_its_form(client, nodes):
+    page = read(client, "/changes?environment=train&since=2026-03-01T09:00&until=2026-02-27T09:00", 422)
+    assert "is later than the end" in page.text
+    assert {own["value"] for _, own in page.tags if own.get("name") == "since"} == {"2026-03-01T09:00"}
+
+
+def test_a_preflight_of_an_unknown_image_does_not_say_that_nothing_would_change(client, nodes):
+    text = Html(client.post("/preflight", data={"environment": "train", "image": "ami-typo"}).text).text
+    assert "Too little is known" in text
+    assert "would change" not in text
+
+
 def test_an_unknown_zone_has_no_user_data_to_offer(client, nodes):
     assert "No user data has been read" in read(client, "/preflight?environment=train&zone=nowhere").text

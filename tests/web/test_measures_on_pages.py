@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 from fleetdiff.sections.cgroups import DYING
 from fleetdiff_web.rendering import url
 from tests.support.browser import keys, row
-from tests.support.fleets import fleet, put, report_at, simulate, zone
-from tests.support.pages import COMPARE, load, read
+from tests.support.fleets import fleet, ids, put, report_at, simulate, zone
+from tests.support.pages import COMPARE, Html, load, read
 
 RESTARTS, STATE = "units.ecs.service.NRestarts", "units.ecs.service.ActiveState"
 
@@ -78,6 +78,17 @@ def test_a_leak_alone_sets_a_node_apart_and_an_ordinary_count_does_not(client, c
     assert "Nowhere" in read(client, url("/node", id=one["node"]["id"])).text
     assert "65,000" in read(client, beside(leaking, one)).text
     assert "No differences" in read(client, beside(one, other)).text
+
+
+def test_a_loop_is_a_loop_in_whatever_state_it_was_caught(client, context):
+    snapshots = fleet(8, scenario="incident")
+    one, other = zone(snapshots, "a")[:2]
+    one["sections"]["units"]["ecs.service"].update(ActiveState="activating", SubState="auto-restart")
+    other["sections"]["units"]["ecs.service"].update(ActiveState="active", SubState="running")
+    load(context, snapshots)
+    assert STATE not in read(client, beside(one, other)).text
+    sick = "\n".join(ids(zone(snapshots, "ac")))
+    assert "16 of 16 have ecs.service crash-looping" in Html(client.post("/explain", data={"nodes": sick}).text).text
 
 
 def test_uploaded_snapshots_differ_by_a_leak(client, context):

@@ -172,12 +172,12 @@ def test_a_finding_leads_to_what_changed_when_it_began(client, alarms):
 
 def test_no_changes_in_a_silent_fleet_is_not_taken_for_calm(client, nodes, clock):
     clock.now += timedelta(hours=3)
-    in_order(read(client, "/changes?environment=train").text, "Too little data", "6 silent", "No fact changed")
+    in_order(read(client, "/changes?environment=train").text, "Too little data", "6 silent", "No fact differs")
 
 
 def test_changes_among_old_snapshots_say_that_they_are_not_live(client, context, clock):
     load(context, simulate(2, now=clock.now - timedelta(hours=3)))
-    in_order(read(client, "/changes?environment=train").text, "Fail", "Not live", "No fact changed")
+    in_order(read(client, "/changes?environment=train").text, "Fail", "Not live", "No fact differs")
 
 
 def test_65_hours_reads_the_same_on_a_page_and_in_slack(client, context, clock):

@@ -9,6 +9,7 @@ from fleetdiff.model.times import format_time
 from fleetdiff.model.waivers import WaiverSpec
 from fleetdiff.notify import outbox
 from fleetdiff.service.evaluation import current
+from fleetdiff.store.history.changes import in_progress
 from tests.support.fleets import fleet, put, zone
 from tests.support.pages import load, read
 from tests.support.receivers import HttpReceiver, hook
@@ -56,6 +57,24 @@ def test_a_waiver_says_whether_it_still_covers_anything(context, clock, api, pag
     check_in(context, clock, "512")
     page.goto(f"/findings/{finding.id}")
     expect(page.get_by_text("It is no longer waived.")).to_have_count(2)
+
+
+def test_the_waive_form_does_not_accept_a_value_that_it_did_not_show(context, clock, page):
+    page.goto(f"/findings/{check_in(context, clock, '256').id}")
+    page.get_by_label("Reason").fill("256 is fine")
+    check_in(context, clock, "1")
+    page.get_by_role("button", name="Waive this finding").click()
+    expect(page.get_by_role("alert")).to_contain_text("has changed since you opened it")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("somaxconn = 1,")
+    assert [each for each in page.complaints if "409" in each] == [page.complaints.pop()]
+    page.get_by_role("button", name="Waive this finding").click()
+    expect(page.get_by_role("button", name="End the waiver")).to_be_visible()
+
+
+def test_a_change_has_not_moved_before_it_began(context, clock):
+    for value in (None, "128", "256"):
+        check_in(context, clock, value)
+    assert [each.moved_at >= each.began_at for each in in_progress(context.db)] == [True]
 
 
 def test_a_waiver_of_one_fact_is_not_enough_for_a_finding_of_two(context, clock, api, client):

@@ -146,6 +146,7 @@ def _describe(found: Changes) -> list[str]:
     lines += [f"{at:{_WHEN}}  {text}" for at, text in sorted(happened)]
     joined = counted(found.joined.count, "node")
     nodes = f"{joined} joined, {found.left.count:,} left, {found.rebooted.count:,} rebooted"
+    nodes += f", {found.came_and_went.count:,} came and went" if found.came_and_went.count else ""
     lines += [""] if found.facts or happened else []
     if found.history_begins:
         lines.append(f"History begins at {found.history_begins:{_WHEN}}; nothing is known of changes before that.")

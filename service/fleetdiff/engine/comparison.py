@@ -22,7 +22,7 @@ from fleetdiff.model.listings import ComparedCell, ComparedFact, Status
 from fleetdiff.model.node import Node
 from fleetdiff.model.report import EXPLANATIONS
 from fleetdiff.sections.registry import parse_key
-from fleetdiff.sections.units import state_in_a_loop, state_keys
+from fleetdiff.sections.units import CRASH_LOOPING, state_keys
 
 Show = Literal["differences", "set_aside", "all"]
 _STATUSES: dict[Show, list[Status]] = {
@@ -88,8 +88,8 @@ class Examined:
         elif key in self.loops and table is not None:
             sampled = False
             for index in population.readers(section_of(key)):
-                value = marked_value(population.nodes[index], key)
-                counts[population.group_of[index]][state_in_a_loop(value) if index in self.loops[key] else value] += 1
+                value = CRASH_LOOPING if index in self.loops[key] else marked_value(population.nodes[index], key)
+                counts[population.group_of[index]][value] += 1
         elif sampled:
             for index, facts in self.sample.facts.items():
                 counts[population.group_of[index]][facts.get(key, table.base[key] if table else None)] += 1

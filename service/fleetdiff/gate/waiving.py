@@ -31,7 +31,7 @@ _SHORTEST_PREFIX = 4
 def given_for(spec: WaiverSpec, findings: Iterable[Finding], now: datetime) -> tuple[WaiverSpec, str]:
     """The waiver with today's values written into it, and the title of what it covers."""
     if spec.expires_at <= now:
-        raise InputError(f"the expiry, {spec.expires_at.isoformat()}, has passed: it is now {stamp(now)}")
+        raise InputError(f"the expiry, {stamp(spec.expires_at)}, has passed: it is now {stamp(now)}")
     near = [each for each in unfolded(findings) if spec.environment in (None, each.environment)]
     return _for_finding(spec, spec.finding, near) if spec.finding else _for_facts(spec, near)
 

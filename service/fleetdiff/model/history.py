@@ -150,6 +150,7 @@ class Changes(BaseModel):
     joined: NodeList
     left: NodeList = Field(description="Shut down, terminated, replaced or retired. Silence alone is not leaving.")
     rebooted: NodeList
+    came_and_went: NodeList = Field(default=NodeList(), description="Joined after `since`, and left before `until`.")
     silent: NodeList = Field(default=NodeList(), description="Stale at `until`, and compared as they last reported.")
     history_begins: datetime | None = Field(
         default=None,

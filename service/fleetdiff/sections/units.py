@@ -34,7 +34,7 @@ Unit = Mapping[str, Any]
 Rewrite = Callable[[str], str]
 
 SET = "(set)"  # in a template: the node has a value here, and its residue holds it
-CRASH_LOOPING = "crash-looping"
+CRASH_LOOPING = "crash-looping"  # said for its state, since a loop is caught running as often as not
 STATE = ("ActiveState", "SubState", "Result", "ConditionResult")
 WAITING_TO_RESTART = ("auto-restart", "auto-restart-queued")
 # Their values move, but whether they have one tells a unit that never started from one that has finished.
@@ -148,11 +148,6 @@ def unit_key(name: str, detail: str) -> str:
 
 def state_keys(name: str) -> set[str]:
     return {unit_key(name, detail) for detail in STATE}
-
-
-def state_in_a_loop(value: str | None) -> str | None:
-    """A loop is caught running as often as not, and its template says so always. Nobody would call that healthy."""
-    return CRASH_LOOPING if value in _RUNNING.values() else value
 
 
 def measure_key(name: str, measure: str) -> str:

@@ -23,7 +23,7 @@ def declare_rollout(context: Context, spec: RolloutSpec, actor: str) -> Rollout:
     now = context.now()
     _refuse_configured(context, spec.name)
     if spec.deadline <= now:
-        raise InputError(f"the deadline, {spec.deadline.isoformat()}, has passed: it is now {stamp(now)}")
+        raise InputError(f"the deadline, {stamp(spec.deadline)}, has passed: it is now {stamp(now)}")
     require_scope(context, Scope(environment=spec.environment))
     places: set[str] = set()
     for labels in label_sets(context.db):

@@ -1,9 +1,10 @@
 """What changed between two times, for an environment, a group or a node; and recording a deploy."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from starlette.responses import Response
 
+from fleetdiff.model.errors import InputError
 from fleetdiff.model.history import Changes, FactChange, NewDeploy
 from fleetdiff.model.listings import ComparedCell
 from fleetdiff.model.report import EXPLANATIONS
@@ -24,16 +25,27 @@ _changes = Memo[Changes]()
 USUAL_SPAN = timedelta(days=1)
 
 
+def _span(visit: Visit, end: datetime) -> tuple[datetime, datetime]:
+    try:
+        until = visit.past(visit.time("until")) or end
+        since = visit.past(visit.time("since")) or until - USUAL_SPAN
+        if since > until:
+            raise InputError(f"the start, {stamp(since)}, is later than the end")
+    except InputError as error:
+        visit.refuse(InputError(f"{error}. The last day is shown in its place"))
+        return end - USUAL_SPAN, end
+    return since, until
+
+
 @pages.get("/changes")
 def show(visit: Visit) -> Response:
     node, group = visit.query("node") or None, visit.query("group") or None
     environment = None if node else visit.required("environment")
     evaluation = evaluation_for(visit)
     # Without an end, the span ends with the evaluation that the other pages show, and is kept with it.
-    until = visit.past(visit.time("until")) or visit.at or evaluation.report.as_of
+    since, until = _span(visit, visit.at or evaluation.report.as_of)
     if visit.at and until > visit.at:  # The visitor's time moves along, or what is listed had not happened yet.
         return redirect(visit.here(at=until))
-    since = visit.past(visit.time("since")) or until - USUAL_SPAN
     found = _changes.recall(
         evaluation,
         (since, until, environment, group, node),

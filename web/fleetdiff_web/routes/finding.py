@@ -8,9 +8,9 @@ from starlette.responses import Response
 from fleetdiff.engine.evaluation import Evaluation
 from fleetdiff.engine.explain.leads import has_no_known_cause
 from fleetdiff.gate.waiving import effect_of
-from fleetdiff.model.errors import NotFound
+from fleetdiff.model.errors import Conflict, NotFound
 from fleetdiff.model.explanation import Explained
-from fleetdiff.model.finding import Finding, unfolded
+from fleetdiff.model.finding import DANGERS, Finding, dangers_under, short_hash, unfolded
 from fleetdiff.model.globs import matches
 from fleetdiff.model.history import Appearance
 from fleetdiff.model.rollouts import SET_AT_LAUNCH
@@ -19,6 +19,7 @@ from fleetdiff.model.words import short_names
 from fleetdiff.render.markdown import finding_markdown
 from fleetdiff.sections.cgroups import DYING
 from fleetdiff.service import waivers
+from fleetdiff.service.evaluation import current
 from fleetdiff.service.explaining import explain_finding
 from fleetdiff.service.history import findings, origin, stalls
 from fleetdiff.store.history import records
@@ -51,6 +52,12 @@ def _outgrown_waivers(visit: Visit, finding: Finding) -> list[Waiver]:
     given = [] if finding.waiver else waivers.list_waivers(visit.context)
     alone = finding.model_copy(update={"folded": []})
     return [each for each in given if effect_of(each, [alone]) in ("changed", "spread")]
+
+
+def _as_seen(finding: Finding) -> str:
+    """Stands for all that a waiver of it would cover."""
+    dangers = (*finding.groups, *(each.id for each in dangers_under(finding))) if finding.kind in DANGERS else ()
+    return short_hash(finding.fingerprint, *dangers)
 
 
 @pages.get("/findings/{id}")
@@ -116,6 +123,7 @@ def show(visit: Visit) -> Response:
         may_waive=is_present and not at and not visit.view.is_applied,
         may_preflight=bool(comparison and not at and finding.nodes)
         and any(matches(fact.key, SET_AT_LAUNCH) for fact in finding.facts),
+        seen=_as_seen(finding),
         usual_expiry=(visit.now + USUAL_WAIVER).date().isoformat(),
     )
 
@@ -124,6 +132,9 @@ def show(visit: Visit) -> Response:
 def waive(visit: Visit) -> Response:
     finding_id = visit.request.path_params["id"]
     spec = visit.spec(WaiverSpec, finding=finding_id, expires_at=visit.form_time("expires_at"))
+    today = unfolded(current(visit.context, fresh=True).report.findings)
+    if any(each.id == finding_id and visit.form.get("seen") not in (None, _as_seen(each)) for each in today):
+        raise Conflict("the finding has changed since you opened it, so it was not waived; this is how it stands now")
     waivers.create_waiver(visit.context, spec, visit.actor)
     return redirect(finding_url(finding_id))
 

@@ -79,6 +79,7 @@ def show(visit: Visit) -> Response:
     return visit.render(
         "node.html",
         **_heading(visit, node),
+        as_of=evaluation.report.as_of,
         findings=findings,
         symptoms=[key for key, ids in symptoms.measures.items() if node.id in ids],
         columns=columns,

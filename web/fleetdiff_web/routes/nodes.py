@@ -55,6 +55,8 @@ def _of_finding(visit: Visit) -> Response:
     for finding in unfolded(evaluation_for(visit).report.findings):
         if finding.id == visit.query("finding"):
             return redirect(visit.here(environment=finding.environment))
+    if get_life(visit.context.db, visit.query("finding")):
+        return redirect(finding_url(visit.query("finding")))
     raise NotFound(f"there is no finding {visit.query('finding')!r} at this time")
 
 

@@ -108,11 +108,10 @@ def among(rows: Sequence[ComparedFact], groups: Sequence[Group], comparison: Com
     ids = {node.id for group in groups for node in comparison.groups.get(group.name, ())}
 
     def seen_here(row: ComparedFact) -> ComparedFact:
-        if row.status == "same" or not ids.isdisjoint(symptoms.get(row.key, ())):
-            return row
         if agree(row, groups):
             return row.model_copy(update={"status": "same", "finding_id": None, "reason": None})
-        return row.model_copy(update=_A_HEALTHY_MEASURE) if row.key in symptoms else row
+        is_healthy = row.key in symptoms and ids.isdisjoint(symptoms[row.key])
+        return row.model_copy(update=_A_HEALTHY_MEASURE) if is_healthy else row
 
     return list(map(seen_here, rows))
 

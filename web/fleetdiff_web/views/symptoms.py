@@ -13,7 +13,7 @@ from fleetdiff.engine.population import Population
 from fleetdiff.engine.present import Present
 from fleetdiff.facts.measures import with_declared_measures
 from fleetdiff.model.node import Node
-from fleetdiff.sections.units import state_in_a_loop
+from fleetdiff.sections.units import CRASH_LOOPING
 from fleetdiff_web.views.memo import remembered
 
 Ids = frozenset[str]
@@ -42,7 +42,7 @@ class Symptoms:
         return Symptoms(_united(self.measures, other.measures), _united(self.loops, other.loops))
 
     def told(self, node: Node, key: str, value: str | None) -> str | None:
-        return state_in_a_loop(value) if node.id in self.loops.get(key, ()) else value
+        return CRASH_LOOPING if value and node.id in self.loops.get(key, ()) else value
 
 
 def _united(one: Mapping[str, Ids], other: Mapping[str, Ids]) -> dict[str, Ids]:

@@ -50,7 +50,7 @@ def change_of(
         pools=sorted({move.lineage.lead.pool for move in moves} - {""}),
         began_at=first.began_at,
         began_in=first.new.trace.arrival.group,
-        moved_at=max(move.moved_at for move in moves),
+        moved_at=max(first.began_at, *(move.moved_at for move in moves)),
         rollout=worst.rollout and worst.rollout.name,
         groups=[Progress(group=group, new=new[group], old=old[group]) for group in sorted(new | old)],
         new_sick=sum(len(move.new.nodes & sick) for move in moves),

@@ -123,7 +123,7 @@ class _Inquiry:
             ((found.holders & side).bit_count(), (found.known & side).bit_count()) for side in (self._sick, ~self._sick)
         )
         return {
-            "title": title(tests, selected, others),
+            "title": title(tests, selected, others, lambda key: self._reported.loops(key, found.holders)),
             "conditions": list(map(document, tests)),
             "selected": selected[0],
             "others": others[0],

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from fleetdiff.engine.explain.bits import Bits, bits_of
+from fleetdiff.engine.hazards import crash_loop
 from fleetdiff.model.explanation import RelatedFinding
 from fleetdiff.model.finding import DANGERS, Finding, own_facts, unfolded
 from fleetdiff.model.node import Node
@@ -31,6 +32,11 @@ class Reported:
                     if masked.unit and not self._members[masked.id] & holders:
                         keys |= state_keys(masked.unit)
         return keys
+
+    def loops(self, key: str, holders: Bits) -> bool:
+        """Whether it is the state of a unit that crash-loops on these nodes."""
+        on_them = (each for finding in self._findings for each in self._on(finding, holders))
+        return any(each.hazard == crash_loop.HAZARD.code and key in state_keys(each.unit or "") for each in on_them)
 
     def mentions(self, holders: Bits, keys: Collection[str], equivalent: Collection[str]) -> list[RelatedFinding]:
         """The open findings on these nodes or these keys. A masked one comes first: it says what not to fix."""

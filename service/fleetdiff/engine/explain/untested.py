@@ -11,7 +11,7 @@ from fleetdiff.model.words import counted
 
 _TOO_LIKELY = -10.0  # the logarithm of a probability that no correction leaves standing
 _SMALL_FLEET = 20  # nodes
-_SOURCE = " Add the snapshots' path, or `--server URL`."
+_SOURCE = " On the command line, add the snapshots' path or `--server URL`."
 
 
 class Untested(NamedTuple):

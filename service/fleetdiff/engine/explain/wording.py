@@ -1,6 +1,6 @@
 """A condition as a document, and in words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from fleetdiff.engine.explain.columns import AGE, COLLECTOR, LABELS, UNREAD, UPTIME, Value
 from fleetdiff.engine.explain.conditions import Test, number_of
@@ -11,6 +11,7 @@ from fleetdiff.model.keys import PRESENT, unescaped
 from fleetdiff.model.words import number, one_line, shown_value
 from fleetdiff.sections.containers import pod_owner
 from fleetdiff.sections.registry import home, parse_key
+from fleetdiff.sections.units import CRASH_LOOPING
 
 _LONGEST_VALUE = 90
 _OWN_TERMS = {UPTIME: "uptime", AGE: "age", COLLECTOR: "collector"}
@@ -41,9 +42,17 @@ def _bound(key: str, value: Value) -> Bound:
     return int(amount) if amount.is_integer() else amount
 
 
-def title(tests: Sequence[Test], selected: tuple[int, int], others: tuple[int, int]) -> str:
-    """Each count is of how many."""
-    having = " and ".join(map(_said, tests))
+def title(
+    tests: Sequence[Test], selected: tuple[int, int], others: tuple[int, int], loops: Callable[[str], bool]
+) -> str:
+    """Each count is of how many. `loops` knows the keys that hold the state of a crash-looping unit."""
+
+    def said(test: Test) -> str:
+        key = parse_key(test.column.key)
+        is_loop = test.form == "is" and key.is_state and loops(key.text)
+        return f"{unescaped(key.entry)} {CRASH_LOOPING}" if is_loop else _said(test)
+
+    having = " and ".join(map(said, tests))
     does = "does" if others[0] == 1 else "do"
     return one_line(f"{selected[0]:,} of {selected[1]:,} have {having}; {others[0]:,} of {others[1]:,} others {does}")
 

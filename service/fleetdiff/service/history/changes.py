@@ -73,6 +73,7 @@ def between(
         left=_node_list(before.keys() - stayed),
         rebooted=_node_list([id for id in earliest.keys() & after.keys() if rebooted(earliest[id], after[id])]),
         silent=_node_list([id for id, each in after.items() if is_silent(context, each, until)]),
+        came_and_went=_node_list(firsts.keys() - before.keys() - after.keys()),
         history_begins=history_begins,
         events=[event for event in events if group is None or group in event.groups],
         deploys=(

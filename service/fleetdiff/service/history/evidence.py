@@ -116,7 +116,7 @@ def follow_absent(trail: Trail, finding: Finding, opened_at: datetime, census: C
 
 def _doubt(trail: Trail, finding: Finding, census: Census) -> str | None:
     if silent := sum(id not in census.reporting for id in trail.carriers):
-        return f"{counted(silent, 'node')} that had it fell silent, and healthy nodes have not taken over"
+        return f"{counted(silent, 'node')} that had it stopped reporting, and healthy nodes have not taken over"
     for id in trail.carriers:
         if unread := sorted(s for s in trail.sections if not _speaks_on(census.reporting[id][1], s)):
             return f"{', '.join(unread)} could not be read on nodes that had it"
