@@ -9,7 +9,7 @@ resources:
 images:
   - name: fleetdiff
     newName: registry.example.com/fleetdiff
-    newTag: 0.1.0
+    newTag: 0.2.0
 # Their names get a hash of their content, so that a change replaces the pods.
 configMapGenerator:
   - name: fleetdiff-settings

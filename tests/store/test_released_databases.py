@@ -9,10 +9,12 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from fastapi.testclient import TestClient
+from pydantic import SecretStr
 
 from fleetdiff import __version__
 from fleetdiff.model.times import format_time, parse_node_time
 from fleetdiff.service.history import evaluator, retention
+from fleetdiff.service.keyring import Keyring
 from fleetdiff_collector.delivery.delta import check_in
 from tests.support.make_release_database import RELEASES, bearer, past_of, row_counts
 from tests.support.tables import all_tables
@@ -59,6 +61,8 @@ def test_this_release_has_its_databases():
 def test_it_opens_whole_and_goes_on_working(record_file, db, context, clock, app):
     kept = json.loads(gzip.decompress(record_file.read_bytes()))
     clock.now = parse_node_time(kept["now"])
+    if key := kept.get("encryption_key"):
+        context.keyring = Keyring([SecretStr(key)])
     db.migrate()
     with db.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), all_tables()) == []

@@ -3,6 +3,7 @@
 Run it once for each release, and commit the new folder under tests/data/releases. Never regenerate a released one.
 """
 
+import base64
 import gzip
 import json
 import os
@@ -19,6 +20,7 @@ from sqlalchemy import MetaData, func, select
 from fleetdiff import __version__
 from fleetdiff.config.reading import config_from
 from fleetdiff.demo.fleet import SimulatedFleet
+from fleetdiff.demo.setup import NEXT_IMAGE, digest
 from fleetdiff.model.times import format_time
 from fleetdiff.notify import outbox, scheduler
 from fleetdiff.server.app import create_app
@@ -29,6 +31,7 @@ from fleetdiff.service.settings import Settings
 from fleetdiff.store.nodes.history import node_history
 from fleetdiff.store.nodes.measures import measure_series
 from fleetdiff_collector.delivery.delta import check_in
+from tests.support.pagerduty import PagerDuty
 from tests.support.postgres import OwnPostgres, binaries
 from tests.support.receivers import SIGNING_SECRET, HttpReceiver
 from tests.support.service import Clock, clean_environment
@@ -37,7 +40,9 @@ from tests.support.tables import shutdowns
 RELEASES = Path(__file__).parents[1] / "data" / "releases"
 # Routes that give back what was stored. A later release may add to their replies, and nothing else.
 STORED = "audit aws/sync baselines deliveries deploys destinations findings history/evaluations history/events reports "
-STORED += "rollouts schedules tokens?include_ended=true tokens?scope=node waivers redaction-key"
+STORED += "rollouts schedules tokens?include_ended=true tokens?scope=node waivers redaction-key release-notes"
+ENCRYPTION_KEY = base64.b64encode(bytes(range(32))).decode()
+OF_EARLIER_RELEASES = {"aws_sync"}  # tables that nothing writes any more
 
 
 def bearer(token):
@@ -66,14 +71,19 @@ class Use:
 
     def __init__(self, url):
         self.clock = Clock()
-        self.context = Context(Settings(database_url=url, jobs=False), clock=self.clock)
+        self.context = Context(Settings(database_url=url, jobs=False, encryption_keys=ENCRYPTION_KEY), clock=self.clock)
         self.context.db.migrate()
         self.token = tokens.create(self.context, "admin", name="release", actor="operator").token
         self.app = create_app(self.context)
         self.http = TestClient(self.app, headers=bearer(self.token))
-        self.nodes = list(SimulatedFleet(3))
-        self.node_tokens = {node.id: self.post("enroll", {"node_id": node.id})["token"] for node in self.nodes}
-        self.acknowledged = {}
+        self.fleet = SimulatedFleet(3)
+        self.nodes, self.node_tokens, self.acknowledged = [], {}, {}
+        for node in self.fleet:
+            self.enrol(node)
+
+    def enrol(self, node):
+        self.nodes.append(node)
+        self.node_tokens[node.id] = self.post("enroll", {"node_id": node.id})["token"]
 
     def post(self, path, document=None, **options):
         reply = self.http.post(f"/api/v1/{path}", json=document, **options)
@@ -87,6 +97,9 @@ class Use:
         now = self.clock.advance(minutes=10)
         for node in self.nodes:
             snapshot, own = node.snapshot(now), bearer(self.node_tokens[node.id])
+            # A value that the service learns to move, and a template that it stores as a difference.
+            snapshot["sections"]["thermal"] = {"celsius": 40 + now.timestamp() // 600 % 17}
+            snapshot["sections"]["bootstrap"]["user_data"][0]["text"] += f'ASSET_TAG="{digest(node.id)[:12]}"\n'
             if node.id in self.acknowledged:
                 reply = self.post("checkins", check_in(*self.acknowledged[node.id], snapshot), headers=own)
             else:
@@ -98,18 +111,20 @@ class Use:
     def live(self):
         later, train = format_time(self.clock.now + timedelta(days=7)), {"environment": "train"}
         self.check_in()
-        self.post("baselines", {"name": "known-good", "group": "us-east-1b", **train})
+        form = {"name": "known-good", "place": '["train", "us-east-1b"]', "once": "a form"}
+        self.http.post("/baselines", data=form).raise_for_status()
         self.post(
             "rollouts", {"name": "tuning", "first": ["us-east-1a"], "facts": ["kernel.*"], "deadline": later, **train}
         )
         self.post("deploys", {"title": "GPU image 2026.03", "version": "4f2a91c", **train})
         self.nodes[0].reboot(self.clock.now + timedelta(minutes=1))
         self.nodes[2].sysctls["vm.swappiness"] = "1"
-        for _ in range(2):
+        self.enrol(self.fleet.launch(2, self.clock.now, image=NEXT_IMAGE))
+        for _ in range(4):
             self.check_in()
         self.post("waivers", {"facts": ["sysctl.vm.swappiness"], "reason": "A load test", "expires_at": later, **train})
         self.check_in()
-        self.post("shutdowns", {"node_id": self.nodes[-1].id, "at": format_time(self.clock.now)})
+        self.post("shutdowns", {"node_id": self.nodes[-2].id, "at": format_time(self.clock.now)})
         self.http.delete(f"/api/v1/tokens/{self.post('tokens', {'scope': 'read'})['id']}").raise_for_status()
         self.send_reports()
         self.context.config = config_from({"aws": {"regions": ["us-east-1"]}})
@@ -118,13 +133,14 @@ class Use:
         self.context.config = config_from({})
 
     def send_reports(self):
-        with HttpReceiver() as working, HttpReceiver() as gone:
+        with HttpReceiver() as working, HttpReceiver() as gone, PagerDuty() as pager:
             gone.replies.append((410, {}, b"gone"))
             for name, receiver in (("working", working), ("gone", gone)):
                 self.post(
                     "destinations", {"name": name, "kind": "webhook", "url": receiver.url, "secret": SIGNING_SECRET}
                 )
-            self.post("schedules", {"name": "mornings", "cron": "0 9 * * *", "destinations": ["working", "gone"]})
+            self.post("destinations", pager.destination().revealed())
+            self.post("schedules", {"name": "mornings", "cron": "0 9 * * *", "destinations": ["working", "gone", "pd"]})
             self.post("schedules/mornings/send")
             outbox.run(self.context)
 
@@ -142,6 +158,7 @@ class Use:
         return {
             "now": format_time(self.clock.now),
             "token": self.token,
+            "encryption_key": ENCRYPTION_KEY,
             "cookies": cookies,
             "node": {"token": self.node_tokens[node.id], "receipt": receipt, "snapshot": snapshot},
             "replies": {path: self.get(path).json() for path in paths},
@@ -157,7 +174,7 @@ def filled(url):
     use.live()
     record = use.record()
     use.context.db.close()
-    empty = [table for table, count in record["rows"].items() if not count]
+    empty = [table for table, count in record["rows"].items() if not count and table not in OF_EARLIER_RELEASES]
     assert not empty, f"nothing was written to {', '.join(empty)}; add to Use.live"
     return json.dumps(record).encode()
 

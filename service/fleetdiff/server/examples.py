@@ -79,7 +79,7 @@ _BY_MODEL: dict[str, dict[str, Any]] = {
     "FactChange": {"before": [{"value": _USUAL_URL, "count": 8}]},
     "Finding": {"facts": _BUILT},
     "Group": {"name": _GROUP, "nodes": 8},
-    "Health": {"version": "0.1.0"},
+    "Health": {"version": "0.2.0"},
     "KeptReport": {"id": _REPORT_ID},
     "Moment": {"text": "Booted"},
     "NewToken": _TOKEN,
