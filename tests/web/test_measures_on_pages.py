@@ -39,6 +39,7 @@ def test_restarts_and_loops_are_the_same_on_compare_the_fact_page_and_the_api(in
     page.goto(COMPARE)
     expect(row(page, RESTARTS).locator("td code")).to_have_text([spans[0], "0", spans[1]])
     expect(row(page, STATE).locator("td code")).to_have_text(["crash-looping", "inactive", "crash-looping"])
+    expect(row(page, "units.ecs.service.ConditionResult").locator("td code")).to_have_text(["yes", "no", "yes"])
     row(page, RESTARTS).get_by_role("link").click()
     expect(page.locator(".sides td code")).to_have_text([spans[0], "0", spans[1]])
     expect(page.locator("td.number").first).to_have_text(f"{restarts(incident)[-1]:,}")

@@ -22,7 +22,7 @@ from fleetdiff.model.listings import ComparedCell, ComparedFact, Status
 from fleetdiff.model.node import Node
 from fleetdiff.model.report import EXPLANATIONS
 from fleetdiff.sections.registry import parse_key
-from fleetdiff.sections.units import CRASH_LOOPING, state_keys
+from fleetdiff.sections.units import CRASH_LOOPING, loop_keys
 
 Show = Literal["differences", "set_aside", "all"]
 _STATUSES: dict[Show, list[Status]] = {
@@ -139,7 +139,7 @@ class Comparison:
 def loops_in(hazards: Iterable[Draft]) -> dict[str, Nodes]:
     """The keys of each crash-looping unit's state, with the nodes on which it loops."""
     drafts = (each for hazard in hazards for each in hazard.with_folded() if each.hazard is crash_loop.HAZARD)
-    return {key: draft.nodes for draft in drafts if draft.unit for key in state_keys(draft.unit)}
+    return {key: draft.nodes for draft in drafts if draft.unit for key in loop_keys(draft.unit)}
 
 
 @lru_cache(maxsize=1024)

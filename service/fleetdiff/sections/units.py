@@ -150,6 +150,11 @@ def state_keys(name: str) -> set[str]:
     return {unit_key(name, detail) for detail in STATE}
 
 
+def loop_keys(name: str) -> list[str]:
+    """Those of its state that a loop runs through."""
+    return [unit_key(name, detail) for detail in _RUNNING]
+
+
 def measure_key(name: str, measure: str) -> str:
     return f"units.{name}.{measure}"
 

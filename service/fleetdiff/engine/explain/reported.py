@@ -8,7 +8,7 @@ from fleetdiff.engine.hazards import crash_loop
 from fleetdiff.model.explanation import RelatedFinding
 from fleetdiff.model.finding import DANGERS, Finding, own_facts, unfolded
 from fleetdiff.model.node import Node
-from fleetdiff.sections.units import state_keys, unit_key
+from fleetdiff.sections.units import loop_keys, state_keys, unit_key
 
 # The report's findings. It is called only once there is an explanation, and then once.
 Findings = Callable[[], Sequence[Finding]]
@@ -36,7 +36,7 @@ class Reported:
     def loops(self, key: str, holders: Bits) -> bool:
         """Whether it is the state of a unit that crash-loops on these nodes."""
         on_them = (each for finding in self._findings for each in self._on(finding, holders))
-        return any(each.hazard == crash_loop.HAZARD.code and key in state_keys(each.unit or "") for each in on_them)
+        return any(each.hazard == crash_loop.HAZARD.code and key in loop_keys(each.unit or "") for each in on_them)
 
     def mentions(self, holders: Bits, keys: Collection[str], equivalent: Collection[str]) -> list[RelatedFinding]:
         """The open findings on these nodes or these keys. A masked one comes first: it says what not to fix."""
