@@ -1,6 +1,6 @@
 """How a value came to its nodes, read from the history of a few of them: at their launch, or while they ran."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import cache
 from heapq import nsmallest
@@ -52,6 +52,14 @@ class Arrivals:
                     break
                 marks.add(mark_of(marked_value(before, key)))
         return marks
+
+    def earlier_values(self, key: str, holders: Iterable[Node]) -> list[Iterator[str | None]]:
+        """For each of a few nodes, the values that it had before its present one. The latest comes first."""
+        return [self._earlier_on(key, node.listed_by.get(section_of(key), node)) for node in _oldest(holders)]
+
+    def _earlier_on(self, key: str, node: Node) -> Iterator[str | None]:
+        states = (each for each in reversed(self._states_of(node)) if has_read(each, key))
+        return (marked_value(before, key) for after, before in pairwise(states) if _was_changed(key, before, after))
 
     def _states_of(self, node: Node) -> Sequence[Node]:
         if (whose := (node.source, node.id)) not in self._states:

@@ -49,7 +49,8 @@ def follow(
                 hazards[each] = memory.hazards[id] = known_hazards.get(id, now)
             declared = [each for each in rollouts if each.environment == name]
             patience = Patience(config.history, declared, hazards, folded, memory, now)
-            _follow(name, examined, lineages_of(name, examined, memory, arrivals, now), patience, followed)
+            lineages = lineages_of(name, examined, memory, arrivals, now, config.history.setting_patience)
+            _follow(name, examined, lineages, patience, followed)
     memory.forget(now)
     followed.changes = _without_twins(followed.changes)
     return followed
@@ -125,7 +126,9 @@ def _bearing(
 
 
 def _to_blame(move: Move) -> list[Holding]:
-    return move.left_behind if move.left_behind and move.kind != "setting" else [move.new]
+    # Where a value moves on and on in most groups, it is those that stand still who are at fault.
+    is_the_norm = move.new.trace.churned_at and not move.new.is_odd
+    return move.left_behind if move.left_behind and (move.kind != "setting" or is_the_norm) else [move.new]
 
 
 def _odd_ones(holdings: list[Holding]) -> list[Holding]:

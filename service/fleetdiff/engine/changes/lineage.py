@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
+from typing import NamedTuple
 
 from fleetdiff.engine.causes.chains import Cause, causes_of
 from fleetdiff.engine.causes.spread import Spread
 from fleetdiff.engine.causes.stories import Story
 from fleetdiff.engine.changes.arrivals import Arrivals, mark_of
+from fleetdiff.engine.changes.churn import forerunner, may_be_readings, were_readings
 from fleetdiff.engine.changes.memory import ChangeMemory, Trace
 from fleetdiff.engine.comparison import Examined
 from fleetdiff.engine.difference import Difference, Side
@@ -83,7 +85,7 @@ class Lineage:
 
     def _kind(self, holding: Holding) -> ChangeKind | None:
         key, arrival = self.key, holding.trace.arrival
-        if key.is_broken_syntax:
+        if key.is_broken_syntax or holding.trace.is_readings:
             return None
         if key.text in image.IDENTIFYING:
             return "image"
@@ -100,6 +102,8 @@ class Lineage:
             return "upgrade" if is_a_version and (from_outside or is_only_listed) else None
         if is_a_state(key):
             return None
+        if self.holdings[0].trace.is_readings:
+            return "setting"  # No upgrade means to stop a reading.
         return "upgrade" if is_a_version or arrival.with_a_package else "setting"
 
 
@@ -108,7 +112,7 @@ def is_a_state(key: Key) -> bool:
 
 
 def lineages_of(
-    environment: str, examined: Examined, memory: ChangeMemory, arrivals: Arrivals, now: datetime
+    environment: str, examined: Examined, memory: ChangeMemory, arrivals: Arrivals, now: datetime, settles_in: timedelta
 ) -> list[Lineage]:
     """One for each real cause. Where one is a change, also one for each edit among its supposed effects."""
     population = examined.population
@@ -117,7 +121,8 @@ def lineages_of(
         lead = spreads[0].cause.lead
         slot = short_hash(environment, population.nodes[0].subject, lead.pool, lead.key.text)
         lineage = Lineage(finding_id(environment, spreads[0].cause.name), slot, population, spreads, story)
-        lineage.holdings = _in_order(_holdings(lineage, memory.traces.setdefault(slot, []), arrivals, now), lead.key)
+        holdings = _holdings(lineage, memory.traces.setdefault(slot, []), arrivals, now, settles_in)
+        lineage.holdings = _in_order(holdings, lead.key)
         return lineage
 
     lineages = []
@@ -133,28 +138,59 @@ def lineages_of(
     return lineages
 
 
-def _holdings(lineage: Lineage, traces: list[Trace], arrivals: Arrivals, now: datetime) -> list[Holding]:
-    found: dict[str | None, Holding] = {}
+def _holdings(
+    lineage: Lineage, traces: list[Trace], arrivals: Arrivals, now: datetime, settles_in: timedelta
+) -> list[Holding]:
+    causes: dict[str | None, Cause] = {}
     for spread in lineage.spreads:
         for cause in (spread.cause, spread.cause.reversed()):
-            side = cause.lead.odd_side.whole()
-            if side.alike not in found:
-                spellings = _spellings(cause.lead, side.nodes)
-                marks = {mark_of(value) for value in (*spellings, *spellings.values())}
-                free = [each for each in traces if all(each is not held.trace for held in found.values())]
-                is_secret = any(map(has_secret, spellings))
-                if is_secret and not any(each.marks & marks for each in free):
-                    marks |= arrivals.under_earlier_keys(lineage.key.text, lineage.members(side.nodes))
-                if (trace := next((each for each in free if each.marks & marks), None)) is None:
-                    arrival = arrivals.of(lineage.key.text, lineage.members(side.nodes))
-                    id = short_hash(lineage.key.text, min(map(mark_of, spellings.values())))
-                    trace = Trace(id=id, marks=marks, arrival=arrival, seen_at=now)
-                    traces.append(trace)
-                trace.marks, trace.seen_at = marks | set(sorted(trace.marks)[:_MOST_SPELLINGS]), now
-                trace.has_secret = is_secret
-                found[side.alike] = Holding(side, cause, trace, lineage.population.by_group(side.nodes))
-        found[spread.cause.lead.odd_side.alike].is_odd |= spread.kind != "rollout"
-    return list(found.values())
+            causes.setdefault(cause.lead.odd_side.alike, cause)
+    odd = {spread.cause.lead.odd_side.alike for spread in lineage.spreads if spread.kind != "rollout"}
+    values = [_value(lineage, cause, traces, arrivals) for cause in causes.values()]
+    held = {mark for value in values for mark in value.marks}
+    free, holdings, key = list(traces), [], lineage.key.text
+    for cause, side, marks, id, is_secret, is_readings in values:
+        if is_secret and not any(each.marks & marks for each in free):
+            marks |= arrivals.under_earlier_keys(key, lineage.members(side.nodes))
+        if (trace := next((each for each in free if each.marks & marks), None)) is None:
+            arrival = arrivals.of(key, lineage.members(side.nodes))
+            # A value that gives way to the next before it has settled is the same matter, and keeps its start.
+            alike = (each for each in free if each.arrival.is_an_edit_like(arrival))
+            unsettled = [each for each in alike if each.marks.isdisjoint(held) and not each.has_stood(settles_in)]
+            earlier = arrivals.earlier_values(key, lineage.members(side.nodes))
+            if unsettled and not is_readings and (trace := forerunner(earlier, unsettled, held)):
+                trace.marks, trace.churned_at, trace.is_a_step_back = set(), arrival.known_at, None
+            else:
+                is_taken = any(each.id == id for each in traces)  # by one that began with this value, and moved on
+                trace = Trace(id=short_hash(id, now) if is_taken else id, marks=marks, arrival=arrival, seen_at=now)
+                traces.append(trace)
+        free = [each for each in free if each is not trace]
+        trace.marks, trace.seen_at = marks | set(sorted(trace.marks)[:_MOST_SPELLINGS]), now
+        trace.has_secret, trace.is_readings = is_secret, is_readings
+        holdings.append(Holding(side, cause, trace, lineage.population.by_group(side.nodes), side.alike in odd))
+    return holdings
+
+
+class _Value(NamedTuple):
+    cause: Cause
+    side: Side
+    marks: set[str]
+    id: str  # for its trace, if it has none yet
+    is_secret: bool = False
+    is_readings: bool = False
+
+
+def _value(lineage: Lineage, cause: Cause, traces: list[Trace], arrivals: Arrivals) -> _Value:
+    side, key = cause.lead.odd_side.whole(), lineage.key.text
+    spellings = _spellings(cause.lead, side.nodes)
+    if may_be_readings(side, spellings):
+        mark = mark_of(side.alike)
+        is_known = any(mark in each.marks for each in traces)
+        if is_known or were_readings(arrivals.earlier_values(key, lineage.members(side.nodes))):
+            return _Value(cause, side, {mark}, short_hash(key, mark), is_readings=True)
+    marks = {mark_of(value) for value in (*spellings, *spellings.values())}
+    id = short_hash(key, min(map(mark_of, spellings.values())))
+    return _Value(cause, side, marks, id, any(map(has_secret, spellings)))
 
 
 def _spellings(difference: Difference, nodes: Nodes) -> dict[str | None, str | None]:
@@ -167,12 +203,12 @@ def _spellings(difference: Difference, nodes: Nodes) -> dict[str | None, str | N
 
 
 def _in_order(holdings: list[Holding], key: Key) -> list[Holding]:
-    def place(holding: Holding) -> tuple[bool, datetime]:
+    def place(holding: Holding) -> tuple[bool, bool, datetime]:
         arrival = holding.trace.arrival
         # After a wave of upgrades, nodes still launch with what it replaced.
         was_replaced = arrival.replaces is None and any(_replaced(each, holding) for each in holdings)
         is_oldest = arrival.began_at is None or (was_replaced and home(key).set_at != "launch")
-        return not is_oldest, arrival.began_at or arrival.known_at
+        return not holding.trace.is_readings, not is_oldest, arrival.began_at or arrival.known_at
 
     return sorted(holdings, key=place)
 

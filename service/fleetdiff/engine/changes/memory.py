@@ -19,6 +19,9 @@ class Arrival(BaseModel):
     replaces: str | None = None  # the mark of its earlier value, if it changed while running
     with_a_package: bool = False
 
+    def is_an_edit_like(self, other: "Arrival") -> bool:
+        return bool(self.replaces and other.replaces) and self.with_a_package == other.with_a_package
+
 
 class Trace(BaseModel):
     """One value of one fact in one pool, however each zone and architecture spells it."""
@@ -28,6 +31,8 @@ class Trace(BaseModel):
     arrival: Arrival
     seen_at: datetime
     has_secret: bool = False
+    is_readings: bool = False  # it stands for numbers that move by themselves, whatever they are
+    churned_at: datetime | None = None  # when its nodes last took yet another value, before the one before had settled
     is_a_step_back: bool | None = None  # None until it is first taken for a change
     is_odd: bool | None = None  # in drift that is no change: as the engine first had it, however the sides turn later
     effects: str = ""  # a hash of those that were last searched for edits
@@ -39,6 +44,10 @@ class Trace(BaseModel):
     fewest: dict[str, int] = {}
     moved_at: datetime | None = None
     regained: bool = False
+
+    def has_stood(self, time: timedelta) -> bool:
+        """Whether its latest value was seen to last that long."""
+        return self.seen_at - (self.churned_at or self.arrival.began_at or self.arrival.known_at) >= time
 
     @property
     def kept_unseen(self) -> timedelta:

@@ -103,6 +103,10 @@ def _note(change: ChangeInProgress, moves: Sequence[Move], now: datetime) -> str
             return f"The rollout {worst.rollout.name} was due by {stamp(worst.rollout.deadline)}, and {lack}."
         if change.kind == "setting":
             ago = duration(now - change.began_at)
+            if all(old.trace.is_readings for old in left_behind):
+                return f"It has been out of line for {ago}, while the readings in {where} go on moving."
+            if worst.new.trace.churned_at:
+                return f"It was changed on running nodes {ago} ago, has changed again since, and {lack}."
             return f"It was changed on running nodes {ago} ago, with no package behind it, and {lack}."
         moved_at = min(old.trace.moved_at or now for old in left_behind)
         return f"It has not moved for {duration(now - moved_at)}, and {lack}."

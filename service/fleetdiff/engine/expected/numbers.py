@@ -13,7 +13,7 @@ from fleetdiff.sections.registry import home
 from fleetdiff.sections.sysctl import Sysctl
 
 _ROUNDING = 0.004  # how much further apart two values may seem once both are rounded
-_ANY = "⟦any⟧"
+ANY = "⟦any⟧"
 _NODES_TO_SHOW_MANY_VALUES = 9
 _LARGE = 10_000
 _MOST_ALIKE = 0.8
@@ -40,8 +40,8 @@ def memory_sized(case: Case, classes: Classes) -> Ruling | None:
 def declared(case: Case, classes: Classes) -> Ruling | None:
     """The config says that it moves. That it is missing, or an error in place of a number, still differs."""
     if matches(case.key.text, case.config.measures):
-        return Ruling("measure", mapped(classes, lambda value: value if measure_in(value) is None else _ANY))
-    return Ruling("moves", mapped(classes, lambda value: _ANY)) if matches(case.key.text, case.config.moves) else None
+        return Ruling("measure", mapped(classes, lambda value: value if measure_in(value) is None else ANY))
+    return Ruling("moves", mapped(classes, lambda value: ANY)) if matches(case.key.text, case.config.moves) else None
 
 
 def scatter(case: Case, classes: Classes) -> Ruling | None:
