@@ -4,6 +4,9 @@ import random
 
 import pytest
 
+from fleetdiff.config.model import DEFAULT_CONFIG
+from fleetdiff.engine.evaluation import evaluate
+from fleetdiff.facts.split import split
 from tests.support.weeks import STEP, Week, at, told
 
 pytestmark = pytest.mark.slow
@@ -12,13 +15,13 @@ SOMAXCONN = "sysctl", "net.core.somaxconn"
 TEMPERATURE = "thermal", "temp"
 
 
-def with_temperatures(reads, since, until=None):
-    """Every node reads another number each half hour, but for a while zone b `reads` this."""
+def with_temperatures(reads, since, until=None, zones="b"):
+    """Every node reads another number each half hour, but for a while each of `zones` `reads` this."""
     week, chance = Week(nodes_per_zone=4, churn=0), random.Random(1)
 
     def read():
         for node in week.nodes:
-            is_stuck = since <= week.now < (until or at(1)) and node in week.zone("b")
+            is_stuck = since <= week.now < (until or at(1)) and node in week.zone(zones)
             node["sections"]["thermal"] = {"temp": reads if is_stuck else round(chance.uniform(40, 70), 2)}
 
     for step in range(17):
@@ -41,7 +44,7 @@ def only_entry(result, time):
 
 
 @pytest.mark.parametrize("config", [{}, {"measures": ["thermal.temp"]}])
-@pytest.mark.parametrize("reads", [0])
+@pytest.mark.parametrize("reads", [0, "read error"])
 def test_a_stuck_reading_is_told_once_of_its_own_zone(reads, config):
     result = with_temperatures(reads, since=at(0, 2)).run(0.3, **config)
     if config and reads == 0:
@@ -52,14 +55,14 @@ def test_a_stuck_reading_is_told_once_of_its_own_zone(reads, config):
     assert (change.after, change.began_in, change.began_at) == (str(reads), "shop-b/eu-west-1b", at(0, 2))
 
 
-@pytest.mark.parametrize("reads", [0])
+@pytest.mark.parametrize("reads", [0, "read error"])
 def test_one_that_was_stuck_from_the_start_is_drift_and_fresh_readings_are_no_change(reads):
     result = with_temperatures(reads, since=at(0)).run(0.3)
     only_entry(result, at(0))
     assert result.changes == []
 
 
-@pytest.mark.parametrize("reads", [0])
+@pytest.mark.parametrize("reads", [0, "read error"])
 def test_a_reading_may_fail_for_a_moment(reads):
     assert with_temperatures(reads, since=at(0, 2), until=at(0, 3)).run(0.3).messages == []
 
@@ -115,3 +118,17 @@ def test_each_node_may_churn_in_its_own_way():
     for number, node in enumerate(week.zone("b")):
         churning(week, lambda node=node: [node], at(0, 1), 12, first=131 + 1000 * number)
     only_entry(week.run(0.3), at(0, 2))
+
+
+@pytest.mark.parametrize("zones", ["b", "bc"])
+def test_fresh_readings_leave_the_fingerprint_as_it_is_and_another_fault_does_not(zones):
+    def fingerprints(reads):
+        seen = set()
+        for now, snapshots in with_temperatures(reads, since=at(0), zones=zones).half_hours(0.1):
+            [finding] = evaluate(map(split, snapshots), now=now, config=DEFAULT_CONFIG).report.findings
+            assert finding.groups == [f"shop-{zone}/eu-west-1{zone}" for zone in zones]
+            seen.add(finding.fingerprint)
+        return seen
+
+    [one], [other] = fingerprints("read error"), fingerprints("no sensor")
+    assert one != other

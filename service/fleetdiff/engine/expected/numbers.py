@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from fleetdiff.engine.expected.case import OWN, Case, Classes, Ruling, group_of, mapped, sizes, sizes_within
+from fleetdiff.engine.expected.case import OWN, Case, Classes, Ruling, distinct, group_of, mapped, sizes, sizes_within
 from fleetdiff.engine.expected.hardware import each_kind_has_one
 from fleetdiff.engine.expected.readings import look_chosen
 from fleetdiff.engine.shapes import names_a_version
@@ -45,12 +45,20 @@ def declared(case: Case, classes: Classes) -> Ruling | None:
 
 
 def scatter(case: Case, classes: Classes) -> Ruling | None:
+    """An error in place of a number still differs, and does not make each reading beside it a value of its own."""
+    words: Classes = {batch: value for batch, value in classes.items() if value is not None and not numbers_in(value)}
+    rest = {batch: value for batch, value in classes.items() if batch not in words}
+    ruling = _scatter(case, rest) if distinct(rest) > distinct(words) else None
+    return ruling and Ruling(ruling.reason, ruling.classes | words)
+
+
+def _scatter(case: Case, classes: Classes) -> Ruling | None:
     """A group that holds still, well outside the range in which the others scatter, still differs."""
     numbers = {value: numbers_in(value) for value in sizes(classes) if value is not None}
     section = home(case.key)
     # Three values among many nodes are three settings.
     fewest = 3 if not section.is_written and sizes(classes).total() < _NODES_TO_SHOW_MANY_VALUES else 4
-    if len(numbers) < fewest or not all(numbers.values()) or names_a_version(case.key, ""):
+    if len(numbers) < fewest or names_a_version(case.key, ""):
         return None
     groups = [counts for counts in sizes_within(classes, group_of).values() if counts.total() > 1]
     most_alike = 1.0 if isinstance(section, Custom) else _MOST_ALIKE
