@@ -1,38 +1,13 @@
 """Values that do not hold still. A fault among them is told once, of the nodes that have it."""
 
-import random
-
 import pytest
 
 from fleetdiff.config.model import DEFAULT_CONFIG
 from fleetdiff.engine.evaluation import evaluate
 from fleetdiff.facts.split import split
-from tests.support.weeks import STEP, Week, at, told
+from tests.support.weeks import SOMAXCONN, Week, at, churning, told, with_temperatures
 
 pytestmark = pytest.mark.slow
-
-SOMAXCONN = "sysctl", "net.core.somaxconn"
-TEMPERATURE = "thermal", "temp"
-
-
-def with_temperatures(reads, since, until=None, zones="b"):
-    """Every node reads another number each half hour, but for a while each of `zones` `reads` this."""
-    week, chance = Week(nodes_per_zone=4, churn=0), random.Random(1)
-
-    def read():
-        for node in week.nodes:
-            is_stuck = since <= week.now < (until or at(1)) and node in week.zone(zones)
-            node["sections"]["thermal"] = {"temp": reads if is_stuck else round(chance.uniform(40, 70), 2)}
-
-    for step in range(17):
-        week.then(at(0) + step * STEP, read)
-    return week
-
-
-def churning(week, who, since, steps, first=131):
-    for step in range(steps):
-        week.edit(since + step * STEP, who, *SOMAXCONN, str(first + 17 * step))
-    return week
 
 
 def only_entry(result, time):

@@ -17,7 +17,7 @@ from fleetdiff.service.ingest import ingest_many
 from fleetdiff.store.history.tables import changes_in_progress
 from fleetdiff.store.notify import schedules as store
 from tests.support.pages import read
-from tests.support.weeks import Week, at
+from tests.support.weeks import Week, at, churning, with_temperatures
 
 NEXT = "base-20260503<b>"
 
@@ -57,6 +57,34 @@ def test_the_service_sends_what_a_backtest_says(context, clock):
     digests, messages = live_through(eventful(), 0.5, context, clock), eventful().run(0.5).messages
     assert [said(each.created_at, each) for each in digests] == [said(each.at, each) for each in messages]
     assert sum(len(each.new) for each in messages) == 3
+
+
+class Hurried:
+    """Each half hour of a week passes in five minutes. Between check-ins so close, a moving value begins no state."""
+
+    def __init__(self, week):
+        self._week, self.now = week, week.now
+
+    def half_hours(self, days):
+        for time, snapshots in self._week.half_hours(days):
+            now = at(0) + (time - at(0)) / 6
+            yield now, [each | {"collected_at": format_time(now)} for each in snapshots]
+
+
+CHURN = {
+    "stuck": lambda since: with_temperatures(0, since),
+    "error": lambda since: with_temperatures("read error", since),
+    "churning": lambda since: churning(Week(churn=0), "b", since, 20),
+    "left behind": lambda since: churning(Week(churn=0), "ac", since, 20),
+}
+
+
+@pytest.mark.parametrize("fault", CHURN)
+def test_churn_is_told_once_though_history_keeps_no_state_for_a_moving_value(context, clock, api, fault):
+    [digest] = live_through(Hurried(CHURN[fault](at(0, 3))), 0.5, context, clock)
+    assert (digest.created_at, [each.finding.groups for each in digest.new]) == (at(0, 1.5), [["shop-b/eu-west-1b"]])
+    [change] = api.changes_in_progress("shop")
+    assert (change.state, change.began_at) == ("stalled", at(0, 0.5))
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from fleetdiff.notify.backtest import backtest
 
 MONDAY = datetime(2026, 5, 4, tzinfo=UTC)
 STEP = timedelta(minutes=30)
+SOMAXCONN = "sysctl", "net.core.somaxconn"
 _RUNNING = {"LoadState": "loaded", "ActiveState": "active", "SubState": "running", "UnitFileState": "enabled"}
 _USER_DATA = """#!/bin/bash
 curl -o /usr/bin/kubelet https://files.example/{zone}/v{kubelet}/kubelet
@@ -104,6 +105,26 @@ class Week:
         if launch["edit"]:
             launch["edit"](node["sections"])
         return node
+
+
+def with_temperatures(reads, since, until=None, zones="b"):
+    """Every node reads another number each half hour, but for a while each of `zones` `reads` this."""
+    week, chance = Week(nodes_per_zone=4, churn=0), random.Random(1)
+
+    def read():
+        for node in week.nodes:
+            is_stuck = since <= week.now < (until or at(1)) and node in week.zone(zones)
+            node["sections"]["thermal"] = {"temp": reads if is_stuck else round(chance.uniform(40, 70), 2)}
+
+    for step in range(25):
+        week.then(at(0) + step * STEP, read)
+    return week
+
+
+def churning(week, who, since, steps, first=131):
+    for step in range(steps):
+        week.edit(since + step * STEP, who, *SOMAXCONN, str(first + 17 * step))
+    return week
 
 
 def told(result):

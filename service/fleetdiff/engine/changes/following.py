@@ -51,6 +51,7 @@ def follow(
             patience = Patience(config.history, declared, hazards, folded, memory, now)
             lineages = lineages_of(name, examined, memory, arrivals, now, config.history.setting_patience)
             _follow(name, examined, lineages, patience, followed)
+        memory.followed_at[name] = now
     memory.forget(now)
     followed.changes = _without_twins(followed.changes)
     return followed

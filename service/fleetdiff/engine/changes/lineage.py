@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from fleetdiff.engine.causes.chains import Cause, causes_of
@@ -30,6 +31,7 @@ from fleetdiff.sections.registry import home
 
 AT_LAUNCH: tuple[ChangeKind, ...] = ("image", "user_data", "launch_template")
 _MOST_SPELLINGS = 50
+_HOLDERS_NOTED = 3
 
 
 @dataclass(eq=False)
@@ -115,14 +117,15 @@ def lineages_of(
     environment: str, examined: Examined, memory: ChangeMemory, arrivals: Arrivals, now: datetime, settles_in: timedelta
 ) -> list[Lineage]:
     """One for each real cause. Where one is a change, also one for each edit among its supposed effects."""
-    population = examined.population
+    population, last_time = examined.population, memory.followed_at.get(environment)
 
     def followed(spreads: list[Spread], story: Story | None) -> Lineage:
         lead = spreads[0].cause.lead
         slot = short_hash(environment, population.nodes[0].subject, lead.pool, lead.key.text)
         lineage = Lineage(finding_id(environment, spreads[0].cause.name), slot, population, spreads, story)
-        holdings = _holdings(lineage, memory.traces.setdefault(slot, []), arrivals, now, settles_in)
-        lineage.holdings = _in_order(holdings, lead.key)
+        traces = memory.traces.setdefault(slot, [])
+        unsettled = [each for each in traces if each.seen_at == last_time and not each.has_stood(settles_in)]
+        lineage.holdings = _in_order(_holdings(lineage, traces, unsettled, arrivals, now), lead.key)
         return lineage
 
     lineages = []
@@ -139,7 +142,7 @@ def lineages_of(
 
 
 def _holdings(
-    lineage: Lineage, traces: list[Trace], arrivals: Arrivals, now: datetime, settles_in: timedelta
+    lineage: Lineage, traces: list[Trace], unsettled: list[Trace], arrivals: Arrivals, now: datetime
 ) -> list[Holding]:
     causes: dict[str | None, Cause] = {}
     for spread in lineage.spreads:
@@ -148,6 +151,7 @@ def _holdings(
     odd = {spread.cause.lead.odd_side.alike for spread in lineage.spreads if spread.kind != "rollout"}
     values = [_value(lineage, cause, traces, arrivals) for cause in causes.values()]
     held = {mark for value in values for mark in value.marks}
+    left = [each for each in unsettled if each.marks.isdisjoint(held)]
     free, holdings, key = list(traces), [], lineage.key.text
     for cause, side, marks, id, is_secret, is_readings in values:
         if is_secret and not any(each.marks & marks for each in free):
@@ -155,18 +159,16 @@ def _holdings(
         if (trace := next((each for each in free if each.marks & marks), None)) is None:
             arrival = arrivals.of(key, lineage.members(side.nodes))
             # A value that gives way to the next before it has settled is the same matter, and keeps its start.
-            alike = (each for each in free if each.arrival.is_an_edit_like(arrival))
-            unsettled = [each for each in alike if each.marks.isdisjoint(held) and not each.has_stood(settles_in)]
-            earlier = arrivals.earlier_values(key, lineage.members(side.nodes))
-            if unsettled and not is_readings and (trace := forerunner(earlier, unsettled, held)):
+            if left and not is_readings and (trace := forerunner(left, arrival, lineage.members(side.nodes))):
                 trace.marks, trace.churned_at, trace.is_a_step_back = set(), arrival.known_at, None
             else:
                 is_taken = any(each.id == id for each in traces)  # by one that began with this value, and moved on
                 trace = Trace(id=short_hash(id, now) if is_taken else id, marks=marks, arrival=arrival, seen_at=now)
                 traces.append(trace)
-        free = [each for each in free if each is not trace]
+        free, left = ([each for each in some if each is not trace] for some in (free, left))
         trace.marks, trace.seen_at = marks | set(sorted(trace.marks)[:_MOST_SPELLINGS]), now
         trace.has_secret, trace.is_readings = is_secret, is_readings
+        trace.holders = [node.id for node in islice(lineage.members(side.nodes), _HOLDERS_NOTED)]
         holdings.append(Holding(side, cause, trace, lineage.population.by_group(side.nodes), side.alike in odd))
     return holdings
 

@@ -30,6 +30,7 @@ class Trace(BaseModel):
     marks: set[str]  # of its spellings
     arrival: Arrival
     seen_at: datetime
+    holders: list[str] = []  # the ids of a few nodes that had it then
     has_secret: bool = False
     is_readings: bool = False  # it stands for numbers that move by themselves, whatever they are
     churned_at: datetime | None = None  # when its nodes last took yet another value, before the one before had settled
@@ -58,6 +59,7 @@ class ChangeMemory(BaseModel):
     traces: dict[str, list[Trace]] = {}  # by a hash of the environment, the pool and the key
     replaced: dict[str, datetime] = {}  # images and user data that gave way to newer ones, and when
     hazards: dict[str, datetime] = {}  # when each was first seen, by its finding's id
+    followed_at: dict[str, datetime] = {}  # each environment's last evaluation
 
     def forget(self, now: datetime) -> None:
         kept = {
@@ -65,4 +67,5 @@ class ChangeMemory(BaseModel):
             for slot, traces in self.traces.items()
         }
         self.traces = {slot: traces for slot, traces in kept.items() if traces}
+        self.followed_at = {name: at for name, at in self.followed_at.items() if now - at <= _KEPT_UNSEEN}
         self.replaced = {mark: at for mark, at in self.replaced.items() if now - at <= _REPLACED_KEPT}
