@@ -7,6 +7,7 @@ from functools import cache, partial
 from fleetdiff.engine.difference import Difference, Side
 from fleetdiff.engine.expected import secrets
 from fleetdiff.engine.expected.addresses import has_only_private_addresses
+from fleetdiff.engine.expected.all_pools import AllPools
 from fleetdiff.engine.expected.case import (
     OWN,
     Case,
@@ -116,19 +117,29 @@ class Judge:
         holders, rule = own.scattered.get(case.key.presence, {}), partial(_ruling, case, table=table)
         reasons: list[str | None] = []
         excuses: Excuses = {}
+        all_pools = AllPools(case, table)
         for name in sorted(table.pools_with_changes(text)):
-            pool = pools[name]
+            pool, found = pools[name], list[Difference]()
+            batches = holders.get(name, pool.batches)
             if name in holders:
-                agree = distinct(column := table.column(text, holders[name])) == 1
-                reasons.append("node_identity" if agree else self._why_expected(case, name, column, table, values))
+                agree = distinct(column := table.column(text, batches)) == 1
+                reason, found = ("node_identity", []) if agree else self._in_one_pool(case, name, column, table)
             elif text in pool.excused:
-                reasons.append(pool.excused[text])
-            elif distinct(column := table.column(text, pool.batches)) > 1:
-                found = len(self.differences)
-                reason = None if text in _HARDWARE else pool.excuse(column, rule, excuses)
-                reasons.append(reason := reason or self._why_expected(case, name, column, table, values))
-                if reason and len(self.differences) == found:
+                reason = pool.excused[text]
+            elif distinct(column := table.column(text, batches)) > 1:
+                excuse = None if text in _HARDWARE else pool.excuse(column, rule, excuses)
+                reason, found = (excuse, []) if excuse else self._in_one_pool(case, name, column, table)
+                if not found:
                     pool.excused[text] = reason
+            else:
+                continue
+            # What the other pools say is not kept with this one's excuses: they may change while it does not.
+            if found and all_pools.goes_by_node:
+                reason, found = self._in_one_pool(case, name, column, table, all_pools)
+            elif not found and reason == "measure" and (stuck := all_pools.stuck(batches)):
+                column = table.column(text, batches)
+                found = [each for part in strata(case, stuck) for each in self._differences(case, name, column, part)]
+            reasons.append(self._record(case, found, values) if found else reason)
         for difference in self.differences[first:] if case.key.presence in own.lone else ():
             difference.weight = max(difference.weight, Weight.MINOR)
         return reasons
@@ -147,23 +158,29 @@ class Judge:
         column = table.column(text, (batch for batch in readers if not could_not_read(case.key, batch)))
         return self._differences(case, "", column, column)
 
-    def _why_expected(self, case: Case, pool: str, column: Column, table: SectionTable, values: Values) -> str | None:
-        """Records the differences in one pool. Gives the reason to set the fact aside, unless one of them is real."""
+    def _in_one_pool(
+        self, case: Case, pool: str, column: Column, table: SectionTable, all_pools: AllPools | None = None
+    ) -> tuple[str, list[Difference]]:
+        """The reason to set the fact aside if there are no differences, and those that there are."""
         if case.key.text in _HARDWARE:
-            return "hardware"
+            return "hardware", []
         reason, classes = _ruling(case, column, table)
         if distinct(classes) <= 1:
-            return reason
+            return reason, []
         reason, found = "hardware", []
         for part in strata(case, classes):
             if distinct(part) > 1 and (ruling := scatter(case, part)):
                 reason, part = ruling
+            if all_pools and (ruling := all_pools.excuse(part)):
+                reason, part = ruling
             found += self._differences(case, pool, column, part)
+        return reason, found
+
+    def _record(self, case: Case, found: list[Difference], values: Values) -> str | None:
+        """Gives the reason to set the fact aside, unless one of the differences is real."""
         for each in found:
             each.weight = home(case.key).weight(each.contrast, self._layout(each, values))
         self.differences += found
-        if not found:
-            return reason
         if all(difference.weak for difference in found):
             return "no_effect" if case.key.is_user_data else "comes_and_goes"
         return None

@@ -1,6 +1,7 @@
 """Numbers that may differ: limits derived from the size of memory, and measures."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from fleetdiff.engine.expected.case import OWN, Case, Classes, Ruling, distinct, group_of, mapped, sizes, sizes_within
 from fleetdiff.engine.expected.hardware import each_kind_has_one
@@ -67,17 +68,24 @@ def _scatter(case: Case, classes: Classes) -> Ruling | None:
         return None
     if look_chosen(case.key, sizes(classes)):
         return Ruling("hardware", dict.fromkeys(classes, OWN)) if each_kind_has_one(classes) else None
-    seen = [found[0] for counts in scattering for value in counts if value and (found := numbers[value])]
-    low, high = min(seen), max(seen)
-    margin = max(high - low, abs(high) / 10)
+    seen = (found[0] for counts in scattering for value in counts if value and (found := numbers[value]))
+    low, high = usual_range(seen)
     pinned = {
         value
         for counts in groups
         if len(counts) == 1 and counts.total() > 2
         for value in counts
-        if value and (found := numbers[value]) and not low - margin <= found[0] <= high + margin
+        if value and (found := numbers[value]) and not low <= found[0] <= high
     }
     return Ruling("measure", {batch: value if value in pinned else OWN for batch, value in classes.items()})
+
+
+def usual_range(readings: Iterable[float]) -> tuple[float, float]:
+    """With a wide margin on both sides."""
+    seen = list(readings)
+    low, high = min(seen), max(seen)
+    margin = max(high - low, abs(high) / 10)
+    return low - margin, high + margin
 
 
 def _near(one: tuple[float, ...], other: tuple[float, ...], tolerance: float, known: bool) -> bool:
