@@ -105,3 +105,33 @@ def test_random_names_are_one_finding_and_a_cluster_called_service_is_not_their_
     assert [each.title for each in findings(snapshots) if "miner" in each.title] == [
         "6 of 30 nodes in all zones have miner-<id>.service, which others lack"
     ]
+
+
+def small_pools():
+    return [each for letter in "abcdefgh" for each in fleet(1, pool=f"pool{letter}")]
+
+
+@pytest.mark.parametrize("lacking", [8, 9])
+def test_most_of_a_zone_that_lack_their_own_differ(lacking):
+    snapshots = fleet(10)
+    give(zone(snapshots, "ac") + zone(snapshots, "b")[lacking:])
+    assert only_alarm(snapshots).nodes == ids(zone(snapshots, "b")[:lacking])
+
+
+@pytest.mark.parametrize("lacking", [1, 3, 7, 8])
+def test_those_who_lack_their_own_differ_where_pools_have_one_node_in_a_zone(lacking):
+    snapshots = small_pools()
+    give(zone(snapshots, "ac") + zone(snapshots, "b")[lacking:])
+    assert only_alarm(snapshots).nodes == ids(zone(snapshots, "b")[:lacking])
+
+
+@pytest.mark.parametrize("step", [2, 5])
+def test_some_nodes_of_small_pools_may_have_one(step):
+    snapshots = small_pools()
+    give(snapshots[::step])
+    assert alarms(snapshots) == []
+
+
+def test_a_pool_in_which_few_have_one_is_not_held_to_those_in_which_all_do():
+    snapshots, _ = with_agents()
+    assert alarms(snapshots + give(small_pools())) == []
