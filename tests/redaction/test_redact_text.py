@@ -57,6 +57,18 @@ IN_PLACE = [
     "sqlplus -s scott/@@@db.example.com:1521/orcl",
     "rocommunity @@ 10.0.0.0/8",
     'curl -b "session=@@" https://example.com/',
+    "curl --oauth2-bearer @@ https://example.com/",
+    "curl --cert /etc/client.pem:@@ https://example.com/",
+    'user = "admin:@@"',
+    'user = "admin:two @@ words" # the mirror',
+    "user admin:@@",
+    'user: ":@@"',
+    "proxy-user=me@example.com:@@",
+    '--user "admin:@@"',
+    "-u admin:@@",
+    "echo 'user = \"admin:@@\"' > /root/.curlrc",
+    'echo "user = \\"admin:@@\\"" | curl -K - https://example.com/',
+    "printf 'silent\\nuser = admin:@@\\n' > /root/.curlrc",
     "ipmitool -H 10.0.0.1 -U admin -P @@ power status",
     '10.0.0.1 10.0.0.2 : PSK "@@"',
     "HEADERS=x-honeycomb-team=@@",
@@ -81,7 +93,20 @@ def test_a_secret_known_by_its_place_is_replaced(first_line, line):
     assert REDACTOR.text(redacted) == redacted
 
 
+@pytest.mark.parametrize("line", ["curl --oauth2-bearer @@", 'oauth2-bearer = "@@"', 'user = "admin:@@"'])
+def test_curls_credentials_need_not_look_random(line):
+    assert MARK.sub("@@", REDACTOR.text(line.replace("@@", "swordfish"))) == line
+
+
 HARMLESS = [
+    'user = "admin"\nuser-agent = "probe:1.2a"\nuser = "$NAME:$PASSWORD"',
+    'user = "1000:1000"\nuser = app:app\nuser = "nobody:nogroup"',
+    'user: grafana:monitoring\nuser: "472:0"\nuser: system:node:worker-1',
+    "user: arn:aws:iam::111122223333:user/ops",
+    '{"user":"system:kube-proxy"}',
+    "docker run \\\n  --user app:media \\\n  -u 1000:1000 app",
+    'curl --oauth2-bearer "$TOKEN" --cert /etc/client.pem https://example.com:8443/',
+    "token_type = bearer\noauth2_bearer_file = token",
     "aws s3api get-object --bucket b --key kubelet-v1.29.3-Linux-x86_64.tgz out",
     "MAX_TOKENS=8192",
     "apt-get install -y passwd=1:4.8.1-2ubuntu2",

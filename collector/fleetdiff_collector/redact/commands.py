@@ -36,6 +36,7 @@ _BEFORE_SECRET = {
     "gitlab-runner": rf"gitlab-runner +register{_ARGUMENTS}-[rt][ \t]+",
     "alias set": rf"mc +alias set{_WORD}{_WORD}{_WORD}[ \t]+",
     "curl": rf"""curl{_ARGUMENTS}-b[ \t]+(?=["']?[\w.-]{{1,80}}=)""",
+    "cert": rf"curl{_ARGUMENTS}(?:-E|--(?:proxy-)?cert)[ \t]+(?!pkcs11:)[\w./~$-]{{1,200}}:",
     "sqlplus": r"sqlplus(?:[ \t]+-\w{1,20}){0,9}[ \t]+\w{1,80}/(?=[^\s@])",
     "put-parameter": rf"put-parameter{_ARGUMENTS}--value[ \t=]+",
     "identified": r"(?i:identified +(?:with +\w+ +)?by) +(?=')",
@@ -52,6 +53,18 @@ _USER_AND_PASSWORD = re.compile(
     r"""(?<!\S)(?:-[A-Za-z]{0,6}[uU]|--(?:proxy-)?user|--(?:src-|dest-)?creds)[ \t=]*(["']?)[\w.@${}\\-]{1,200}[:%]"""
 )
 _TAKES_USER_AND_PASSWORD = re.compile(r"\b(?:curl|ctr|crictl|skopeo|smbclient|etcdctl)\b")
+# A line of curl's config, also where `echo` writes it.
+_LOGIN_OPTION = re.compile(
+    r"""(?:^[ \t#]{0,40}|(?<=["'])|(?<=\\n))(?P<option>(?:--)?(?:proxy-)?user|-[uU])(?P<separator>[ \t=:]{1,40})"""
+    r"""(?P<quote>(?P<quoted>\\?["'])?)(?P<user>[\w.@${}\\+-]{0,200}):"""
+    r"""(?P<password>(?!//)\S{1,512}?|(?(quoted)(?!//)[^\n"']{1,512}|(?!)))"""
+    r"""(?P=quote)(?=[ \t]{0,40}\r?$|["']|\\n|[ \t]#)""",
+    re.M,
+)
+LOGIN_HINT = re.compile(r"(?:user|-u)[ \t=:]{1,40}[^\s:]{0,200}:")
+_USUAL_GROUP = re.compile(r"\d{1,5}|adm|daemon|docker|nobody|nogroup|root|staff|users|wheel|www-data")
+_GROUP_NAME = re.compile(r"[a-z_-]{1,32}")
+_QUALIFIED_USERS = ("system", "arn")  # Kubernetes' and AWS's names hold colons.
 _STRING = r"""(?:"(?P<double>[^"\n]{1,4096})"|'(?P<single>[^'\n]{1,4096})'|(?P<bare>[^\s"'|<>;&]{1,4096}))"""
 _ECHO = re.compile(
     rf"""\b(?:echo|printf)(?:[ \t]+-[neE]+|[ \t]+["']?%s(?:\\n)?["']?)?[ \t]+{_STRING}[ \t]*"""
@@ -94,6 +107,18 @@ def arguments(source: Source) -> Iterator[Span]:
             yield from values.secret_part(source, match.end(), closing, "", match.group(1))
         elif not match.group(1):
             yield from values.word(source, match.end(), "")
+
+
+def login_options(source: Source) -> Iterator[Span]:
+    """`user = "name:password"`. A container's `user: name:group` looks the same, so what may be a group is kept."""
+    for match in _LOGIN_OPTION.finditer(source.text):
+        option, separator, quote, user, password = match.group("option", "separator", "quote", "user", "password")
+        is_of_a_container = ":" in separator or option.startswith("-")
+        is_group = password == user or _USUAL_GROUP.fullmatch(password)
+        if user in _QUALIFIED_USERS and (":" in password or ":" in separator):
+            continue
+        if "proxy" in option or not (is_group or (is_of_a_container and _GROUP_NAME.fullmatch(password))):
+            yield from values.secret_part(source, *match.span("password"), "", quote)
 
 
 def standard_input(source: Source) -> Iterator[Span]:

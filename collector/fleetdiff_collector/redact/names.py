@@ -33,6 +33,7 @@ _SECRET_PAIRS = frozenset(
     {
         *((kind, "pin") for kind in "card hsm key pkcs slot so tpm user".split()),
         *((kind, "community") for kind in "snmp trap read write ro rw".split()),
+        *((kind, "bearer") for kind in "auth oauth xoauth".split()),
         *((kind, "code") for kind in "activation registration reg".split()),
     }
 )

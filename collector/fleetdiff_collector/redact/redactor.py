@@ -29,6 +29,7 @@ _RULES = (
         re.compile(rf"{names.NAME_HINTS}|{commands.HINTS}|:(?:\d{{4,5}}|\*):|\]:\d"),
         (commands.arguments, commands.standard_input, commands.written_files, commands.account_lists),
     ),
+    (commands.LOGIN_HINT, (commands.login_options,)),
 )
 # Their keys are the names of things, not of fields: the package `passwd` has a version, not a password.
 _CATALOGUES = frozenset({"packages", "units", "files", "binaries", "containers", "counters"})
