@@ -1,4 +1,5 @@
 from datetime import timedelta
+from itertools import pairwise
 
 import orjson
 
@@ -76,15 +77,10 @@ def test_history_has_a_state_for_each_change_boot_and_return(context, clock, db)
     assert spans == [(minute(0), minute(5)), *((minute(at), minute(at)) for at in (10, 15, 200, 205))]
     assert len(node_history.node_history(db, "i-1", start=minute(3), end=minute(12))) == 2
     assert node_history.boot_times(db, "i-1") == [minute(0), minute(15)]
-    changes = node_history.changes_between(db, "i-1", minute(0), minute(300))
-    assert [change.at for change in changes] == [minute(10), minute(15), minute(205)]
-    assert [value_of(change.before) != value_of(change.after) for change in changes] == [True, False, False]
-    assert [node_history.rebooted(change.before, change.after) for change in changes] == [False, True, False]
-    assert [change.before.labels != change.after.labels for change in changes] == [False, False, True]
-    assert node_history.changes_between(db, "i-1", minute(12), minute(204)) == changes[1:2]
-    new, *later = node_history.changes_between(db, "i-1", minute(-1), minute(300))
-    assert later == changes
-    assert (new.before, new.after.id) == (None, "i-1")
+    pairs = list(pairwise(state.node for state in node_history.node_history(db, "i-1")))
+    assert [value_of(old) != value_of(new) for old, new in pairs] == [True, False, False, False]
+    assert [node_history.rebooted(old, new) for old, new in pairs] == [False, True, False, False]
+    assert [old.labels != new.labels for old, new in pairs] == [False, False, False, True]
 
     assert nodes.nodes_at(db, minute(-1)) == []
     (silent,) = nodes.nodes_at(db, minute(150))

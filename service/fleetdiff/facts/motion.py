@@ -19,7 +19,8 @@ Templates = Mapping[str, Template]
 _VALUES_THAT_SHOW_IT = 6  # A person changes a setting a few times, and two tools that fight over one take turns.
 _NUMBERS_THAT_SHOW_IT, _CHANGES_AMONG_FEW_NUMBERS = 3, 24  # such as whole degrees in a steady room
 _UNCHOSEN_IN_A_ROW = 3  # Spot instances live an hour, so the plainest case must be learnt early.
-_SNAPSHOTS_TO_FORGET = 24
+SNAPSHOTS_TO_FORGET = 24
+MOST_EDITS = 12  # More changes than these, without a rest, are not a person's.
 _MOST_TRACKED = MAX_MEASURES
 _LONGEST_PATH = 500
 _MOST_BYTES = 16 * 1024  # of one section's values, which every sample holds
@@ -68,7 +69,7 @@ class Motion:
 
     def forget_the_still(self, snapshot_number: int) -> list[datetime]:
         """Gives the times at which those of them that moved came to rest."""
-        recent = snapshot_number - _SNAPSHOTS_TO_FORGET
+        recent = snapshot_number - SNAPSHOTS_TO_FORGET
         still = [self._tracks.pop(spot) for spot, track in list(self._tracks.items()) if track.changed_in < recent]
         return _last_moves(still)
 

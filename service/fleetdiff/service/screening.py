@@ -8,7 +8,7 @@ from fleetdiff.budget.screen import Screen
 from fleetdiff.model.node import Node, Template
 from fleetdiff.service.apart import apart
 from fleetdiff.service.context import Context
-from fleetdiff.store.nodes import history, reading
+from fleetdiff.store.nodes import history, moves, reading
 from fleetdiff.store.nodes.history import State
 from fleetdiff.store.nodes.labels import LabelFilter
 
@@ -90,8 +90,7 @@ def screened_states(context: Context, states: list[State]) -> list[State]:
     ]
 
 
-def changes_between(context: Context, node_id: str, start: datetime, end: datetime) -> list[history.Change]:
-    changes = history.changes_between(context.db, node_id, start, end)
-    context.screen.nodes(node for each in changes for node in (each.before, each.after) if node)
-    known = context.screen.as_known
-    return [replace(each, before=each.before and known(each.before), after=known(each.after)) for each in changes]
+def trail(context: Context, node_id: str, start: datetime, end: datetime, margin: int) -> list[moves.Step]:
+    steps = moves.trail(context.db, node_id, start, end, margin)
+    nodes = context.screen.nodes(step.node for step in steps)
+    return [replace(step, node=node) for step, node in zip(steps, nodes, strict=True)]

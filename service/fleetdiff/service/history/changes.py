@@ -10,7 +10,7 @@ from fleetdiff.model.finding import MOST_NODES_LISTED
 from fleetdiff.model.history import Changes, FactChange, NodeList
 from fleetdiff.model.node import Node
 from fleetdiff.service.context import Context
-from fleetdiff.service.history import deploys
+from fleetdiff.service.history import deploys, readings
 from fleetdiff.service.history.fact_changes import changed_facts, on_one_node
 from fleetdiff.service.history.membership import is_silent, members_at
 from fleetdiff.service.scope import is_collected, known_node, span, within
@@ -56,7 +56,7 @@ def between(
     if history_begins:
         before |= {id: first for id, first in firsts.items() if _was_running(first, history_begins, context)}
     earliest = firsts | before
-    changed = _of_groups(context, before, after) if node is None else _of_node(context, node, since, until)
+    changed = _of_groups(context, before, after, until) if node is None else _of_node(context, node, since, until)
     facts = [fact for fact in changed if fact.reason is None]
     stayed = before.keys() & after.keys()
     events = records.list_events(context.db, environment=environment, since=since, until=until, limit=limit)
@@ -99,14 +99,14 @@ def _was_running(node: Node, at: datetime, context: Context) -> bool:
     return (node.born_at or node.seen_at - context.config.thresholds.stale_after) <= at
 
 
-def _of_groups(context: Context, before: dict[str, Node], after: dict[str, Node]) -> list[FactChange]:
+def _of_groups(context: Context, before: dict[str, Node], after: dict[str, Node], until: datetime) -> list[FactChange]:
     groups: dict[str, tuple[list[Node], list[Node]]] = defaultdict(lambda: ([], []))
     for side, nodes in enumerate((before, after)):
         shared = {id(node.labels): node.labels for node in nodes.values()}
         names = {key: place(labels, context.config).group for key, labels in shared.items()}
         for node in nodes.values():
             groups[names[id(node.labels)]][side].append(node)
-    return changed_facts(groups, context.config)
+    return changed_facts(groups, context.config, readings.excuse(context, groups, until))
 
 
 def _of_node(context: Context, node_id: str, since: datetime, until: datetime) -> list[FactChange]:
@@ -115,7 +115,9 @@ def _of_node(context: Context, node_id: str, since: datetime, until: datetime) -
     if last is None or not is_collected(last):
         return []
     first = last_word(context.db, node_id, since) or node_history(context.db, node_id, end=until)[0].node
-    return on_one_node(screened(context, first), screened(context, last), context.config)
+    first, last = screened(context, first), screened(context, last)
+    excuse = readings.excuse(context, {place(last.labels, context.config).group: ([first], [last])}, until)
+    return on_one_node(first, last, context.config, excuse)
 
 
 def _node_list(ids: Collection[str]) -> NodeList:

@@ -1,7 +1,7 @@
 """Which facts differ between two sets of nodes. Pure; it costs what the distinct templates cost."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from fleetdiff.config.model import Config
@@ -16,6 +16,8 @@ from fleetdiff.service.history.routine import Values, only_rehashed, why_routine
 
 MOST_VALUES = 5
 
+Excuse = Callable[[str, Sequence[str]], str | None]  # A reason code, for a key and the groups in which it changed.
+
 
 @dataclass
 class _Tally:
@@ -25,7 +27,9 @@ class _Tally:
     in_place: int = 0
 
 
-def changed_facts(groups: Mapping[str, tuple[list[Node], list[Node]]], config: Config) -> list[FactChange]:
+def changed_facts(
+    groups: Mapping[str, tuple[list[Node], list[Node]]], config: Config, excuse: Excuse | None = None
+) -> list[FactChange]:
     """`groups` holds each group's nodes before and after. Changes in place come first."""
     tallies: dict[str, _Tally] = defaultdict(_Tally)
     under_one_key: set[str] = set()
@@ -56,12 +60,15 @@ def changed_facts(groups: Mapping[str, tuple[list[Node], list[Node]]], config: C
         )
         for key, tally in tallies.items()
     ]
+    for change in changes:
+        if excuse and not change.reason and not config.watches(change.key):
+            change.reason = excuse(change.key, change.groups)
     return sorted(changes, key=lambda each: (not each.changed_in_place, each.key.startswith("packages."), each.key))
 
 
-def on_one_node(before: Node, after: Node, config: Config) -> list[FactChange]:
+def on_one_node(before: Node, after: Node, config: Config, excuse: Excuse | None = None) -> list[FactChange]:
     """With the node's own names in place of their marks."""
-    changes = changed_facts({place(after.labels, config).group: ([before], [after])}, config)
+    changes = changed_facts({place(after.labels, config).group: ([before], [after])}, config, excuse)
     for change in changes:
         change.key = expand(change.key, after)
         for node, values in ((before, change.before), (after, change.after)):

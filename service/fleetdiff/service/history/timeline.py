@@ -8,16 +8,17 @@ from itertools import pairwise
 from fleetdiff.engine.grouping import place
 from fleetdiff.model.errors import InputError, NotFound
 from fleetdiff.model.history import Deploy, FindingEvent, Moment, Series, Timeline
+from fleetdiff.model.marks import expand
 from fleetdiff.model.stalls import Stall, stall_id, unsampled_text
 from fleetdiff.model.times import parse_node_time
 from fleetdiff.sections.cgroups import DYING
 from fleetdiff.sections.counters import NIC_RESETS
 from fleetdiff.sections.stalls import LONGEST_STALL
 from fleetdiff.service.context import Context
-from fleetdiff.service.history import deploys
+from fleetdiff.service.history import deploys, readings
 from fleetdiff.service.history.fact_changes import on_one_node
 from fleetdiff.service.scope import is_collected, known_node, span, within
-from fleetdiff.service.screening import changes_between
+from fleetdiff.service.screening import trail
 from fleetdiff.store.history import records
 from fleetdiff.store.nodes.history import boot_times, first_states
 from fleetdiff.store.nodes.measures import Sample, highest_series, measure_series
@@ -130,12 +131,18 @@ def _stalls(samples: Iterable[Sample], kept: Iterable[Stall]) -> Iterable[Moment
 
 
 def _changes(context: Context, node_id: str, since: datetime, until: datetime) -> Iterator[Moment]:
-    for change in changes_between(context, node_id, since, until):
-        if change.before and is_collected(change.after):
-            keys = [fact.key for fact in on_one_node(change.before, change.after, context.config) if not fact.reason]
+    steps = trail(context, node_id, since, until, readings.MARGIN)
+    routine = readings.routine_moves(steps)
+    for index, (old, new) in enumerate(pairwise(steps), 1):
+        before, after = old.node, new.node
+        is_alike = before.templates == after.templates and before.labels == after.labels
+        if since < new.at <= until and is_collected(after) and not is_alike:
+            moved = {expand(key, after) for key in routine.get(index, ())}
+            facts = on_one_node(before, after, context.config)
+            keys = [fact.key for fact in facts if not fact.reason and fact.key not in moved]
             more = f" and {len(keys) - 3} more" if len(keys) > 3 else ""
             if keys:
-                yield Moment(at=change.at, kind="change", text=f"Changed: {', '.join(keys[:3])}{more}")
+                yield Moment(at=new.at, kind="change", text=f"Changed: {', '.join(keys[:3])}{more}")
 
 
 def _deploy(deploy: Deploy) -> Moment:

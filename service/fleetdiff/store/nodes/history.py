@@ -29,18 +29,11 @@ class State:
     until: datetime  # its last snapshot
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
-    at: datetime
-    before: Node | None  # None for a new node
-    after: Node
-
-
 def rebooted(before: Node, after: Node) -> bool:
     return not same_boot(details_of(before), details_of(after))
 
 
-def _states(table: FromClause = node_states) -> Select[*tuple[Any, ...]]:
+def state_rows(table: FromClause = node_states) -> Select[*tuple[Any, ...]]:
     return select(table, *nodes.c["id", "source", "seen_at"]).join_from(table, nodes, table.c.node == nodes.c.key)
 
 
@@ -58,19 +51,21 @@ def _read(db: Database, connection: Connection, query: Select[*tuple[Any, ...]])
     return states
 
 
-def node_history(
-    db: Database, node_id: str, *, source: str = COLLECTOR, start: datetime | None = None, end: datetime | None = None
-) -> list[State]:
-    """From the state in force at `start` to that at `end`, oldest first. The gaps are when it was silent."""
-    query = _states().where(nodes.c.id == node_id, nodes.c.source == source).order_by(node_states.c.since)
+def states_in(node_id: str, source: str, start: datetime | None, end: datetime | None) -> Select[*tuple[Any, ...]]:
+    query = state_rows().where(nodes.c.id == node_id, nodes.c.source == source).order_by(node_states.c.since)
     if start:
         earlier = node_states.alias()
         in_force = select(func.max(earlier.c.since)).where(earlier.c.node == nodes.c.key, earlier.c.since <= start)
         query = query.where((node_states.c.since > start) | (node_states.c.since == in_force.scalar_subquery()))
-    if end:
-        query = query.where(node_states.c.since <= end)
+    return query.where(node_states.c.since <= end) if end else query
+
+
+def node_history(
+    db: Database, node_id: str, *, source: str = COLLECTOR, start: datetime | None = None, end: datetime | None = None
+) -> list[State]:
+    """From the state in force at `start` to that at `end`, oldest first. The gaps are when it was silent."""
     with db.frozen() as connection:
-        return _read(db, connection, query)
+        return _read(db, connection, states_in(node_id, source, start, end))
 
 
 def boot_times(db: Database, node_id: str) -> list[datetime]:
@@ -87,7 +82,7 @@ def first_states(db: Database, *, labels: LabelFilter | None = None) -> list[Sta
     with db.frozen() as connection:
         in_scope = labelled(connection, node_states.c.label_set, labels)
         ranked = select(node_states, place.label("place")).where(in_scope).subquery()
-        return _read(db, connection, _states(ranked).where(ranked.c.place == 1).order_by(ranked.c.since, nodes.c.id))
+        return _read(db, connection, state_rows(ranked).where(ranked.c.place == 1).order_by(ranked.c.since, nodes.c.id))
 
 
 def last_word(db: Database, node_id: str, time: datetime, source: str = COLLECTOR) -> Node | None:
@@ -113,23 +108,12 @@ def turning_points(db: Database, node_id: str, source: str) -> list[Node]:
     return [found[at] for at in sorted(found)]
 
 
-def changes_between(db: Database, node_id: str, start: datetime, end: datetime) -> list[Change]:
-    """Its arrival, and changes of templates, labels or boot, after `start` and up to `end`. Oldest first."""
-    states = node_history(db, node_id, start=start, end=end)
-    changes = [Change(first.since, None, first.node) for first in states[:1] if first.since > start]
-    for old, new in pairwise(states):
-        before, after = old.node, new.node
-        if before.templates != after.templates or before.labels != after.labels or rebooted(before, after):
-            changes.append(Change(new.since, before, after))
-    return changes
-
-
 def arrivals(db: Database, start: datetime, end: datetime, *, labels: LabelFilter | None = None) -> list[State]:
     """The first state of each node whose collector first reported after `start` and up to `end`."""
     earlier = node_states.alias()
     first = select(func.min(earlier.c.since)).where(earlier.c.node == nodes.c.key).scalar_subquery()
     since = node_states.c.since
-    query = _states().where(nodes.c.source == COLLECTOR, since == first, since > start, since <= end)
+    query = state_rows().where(nodes.c.source == COLLECTOR, since == first, since > start, since <= end)
     with db.frozen() as connection:
         return _read(db, connection, query.where(labelled(connection, node_states.c.label_set, labels)))
 

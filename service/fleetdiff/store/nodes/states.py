@@ -7,9 +7,10 @@ from typing import Any
 import orjson
 from sqlalchemy import Connection, RowMapping, func, select, update
 
+from fleetdiff.facts.motion import MOST_EDITS
 from fleetdiff.store import bulk
 from fleetdiff.store.nodes.rows import moving_in, past_readings, same_boot, same_details
-from fleetdiff.store.nodes.samples import pack, tier_of
+from fleetdiff.store.nodes.samples import Tier, pack, tier_of
 from fleetdiff.store.nodes.tables import measure_samples, node_states
 
 LONGEST_SILENCE = timedelta(minutes=20)
@@ -46,6 +47,16 @@ def begin_state(connection: Connection, key: int, at: datetime) -> None:
     if state and state["since"] < at <= (state["until"] or at):
         just_before = at - timedelta(microseconds=1)
         _interrupt(connection, state, just_before, _last_sampled(connection, key, just_before))
+        _spare_last_moves(connection, key, state["since"], at)
+
+
+def _spare_last_moves(connection: Connection, key: int, since: datetime, rested_at: datetime) -> None:
+    """From thinning: all of a setting's few edits, or of a reading the value that it had before it stuck."""
+    own, at = measure_samples.c.node == key, measure_samples.c.at
+    newest = select(at).where(own, at > since, at < rested_at).order_by(at.desc()).limit(MOST_EDITS + 1)
+    if times := connection.scalars(newest).all():
+        spared = times if len(times) <= MOST_EDITS else times[:1]
+        connection.execute(update(measure_samples).where(own, at.in_(spared)).values(tier=int(Tier.DAILY)))
 
 
 def _state_at(connection: Connection, key: int, at: datetime) -> RowMapping | None:
