@@ -85,7 +85,7 @@ def speed(size):
             for name, (traits, keys) in LISTS.items():
                 names, reports, explanations = sick_names(nodes, traits), [], []
                 for _ in range(REPEATS):  # in turns, so that both meet the same load on the machine
-                    reports.append(timed_report(service.url, service.token)[0])
+                    reports.append(timed_report(service.url, service.token, now=now.isoformat())[0])
                     seconds, answer = timed_explanation(service, names)
                     explanations.append(seconds)
                 if keys_in(answer) != keys:
