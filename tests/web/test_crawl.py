@@ -129,8 +129,9 @@ class Api:
         [form] = [way for way in page.ways if {"since", "until"} <= way.parameters.keys() and not way.label]
         asked = {name: form.parameters.get(name) for name in ("environment", "group", "node", "since", "until")}
         changes = self.get("history/changes", **asked)
-        yield f"{counted(len(changes['facts']), 'fact') if changes['facts'] else 'No fact'} changed"
-        moves = [(changes[verb]["count"], verb) for verb in ("joined", "left", "rebooted")]
+        yield f"{counted(len(changes['facts']), 'fact') if changes['facts'] else 'No fact'} differ"
+        verbs = "joined", "left", "came_and_went", "rebooted"
+        moves = [(changes[verb]["count"], verb.replace("_", " ")) for verb in verbs]
         yield from [f"{counted(count, 'node')} {verb}" for count, verb in moves if count] or ["No node joined"]
 
 
