@@ -1,8 +1,8 @@
 """A real service, whose parser is made slow."""
 
 import json
-import time
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import httpx
 import psutil
@@ -14,6 +14,7 @@ from fleetdiff.model.explanation import ExplainRequest
 from fleetdiff_collector.delivery.delta import check_in
 from tests.support import slow_parser
 from tests.support.fleets import ids, put, simulate, zone
+from tests.support.node import wait_for
 from tests.support.slow_parser import with_text
 
 
@@ -38,12 +39,7 @@ def set_aside(report):
     return {node for each in report.findings if each.hazard == "over_budget" for node in each.nodes}
 
 
-def eventually(question):
-    deadline = time.monotonic() + 120
-    while not (answer := question()):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    return answer
+eventually = partial(wait_for, seconds=120)
 
 
 def workers_of(service):

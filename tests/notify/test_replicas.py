@@ -3,8 +3,8 @@
 import subprocess
 import sys
 import threading
-import time
 from datetime import timedelta
+from functools import partial
 
 import psutil
 import pytest
@@ -13,6 +13,7 @@ from sqlalchemy import text
 from fleetdiff.model.schedules import ScheduleSpec
 from fleetdiff.notify import archive, destinations, outbox, schedules
 from fleetdiff.notify.destination_spec import DestinationSpec
+from tests.support.node import wait_for
 from tests.support.receivers import SIGNING_SECRET, HttpReceiver, smtp_server
 from tests.support.service import clean_environment
 
@@ -37,12 +38,7 @@ def database_url(postgres_url):
     return postgres_url
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 120
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return result
+eventually = partial(wait_for, seconds=120)
 
 
 @pytest.fixture

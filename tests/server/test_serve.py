@@ -5,24 +5,21 @@ import json
 import socket
 import subprocess
 import sys
-import time
+from functools import partial
 
 import httpx
 import psutil
 import pytest
 
 from fleetdiff_collector import __version__
+from tests.support.node import wait_for
 from tests.support.postgres import OwnPostgres
 from tests.support.service import FLEETDIFF, clean_environment
 
 pytestmark = pytest.mark.server
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+eventually = partial(wait_for, seconds=120)
 
 
 def is_listening(port):

@@ -6,22 +6,17 @@ import socket
 import socketserver
 import subprocess
 import threading
-import time
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import psutil
 import psycopg
 import pytest
 
+from tests.support.node import wait_for
 from tests.support.postgres import OwnPostgres, apt_install, binaries, free_port
 
-
-def eventually(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return result
+eventually = partial(wait_for, seconds=60)
 
 
 @contextmanager
