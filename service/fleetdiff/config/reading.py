@@ -35,10 +35,10 @@ def load_config(path: Path | str | None, wanted: Callable[[str], bool] = bool) -
 
 def load_rules(path: Path | str | None) -> Config:
     """For commands on files. What only the service uses may be filled in when it is deployed, and stops no gate."""
-    rules = load_config(config_file(path), lambda name: name not in ("history", *_FOR_THE_SERVICE, *sources()))
     try:
         return load_rules_and_history(path)
     except InputError as error:
+        rules = load_config(config_file(path), lambda name: name not in ("history", *_FOR_THE_SERVICE, *sources()))
         log.warning("fleetdiff: %s; the defaults of [history] are used", error)
         return rules
 

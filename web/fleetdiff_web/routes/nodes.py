@@ -26,9 +26,7 @@ def show(visit: Visit) -> Response:
     finding = holders = None
     if finding_id := visit.query("finding"):
         if (finding := scene.finding(finding_id)) is None:
-            if get_life(visit.context.db, finding_id):  # It was there at another time, and its page says when.
-                return redirect(finding_url(finding_id))
-            raise NotFound(f"{scene.environment.name} has no finding {finding_id!r} at this time")
+            return _to_its_own_page(visit, finding_id, f"{scene.environment.name} has")
         members = finding.members or frozenset(finding.nodes)
         listed = [each for each in listed if each.node.id in members]
     if key := visit.query("key"):
@@ -55,9 +53,14 @@ def _of_finding(visit: Visit) -> Response:
     for finding in unfolded(evaluation_for(visit).report.findings):
         if finding.id == visit.query("finding"):
             return redirect(visit.here(environment=finding.environment))
-    if get_life(visit.context.db, visit.query("finding")):
-        return redirect(finding_url(visit.query("finding")))
-    raise NotFound(f"there is no finding {visit.query('finding')!r} at this time")
+    return _to_its_own_page(visit, visit.query("finding"), "there is")
+
+
+def _to_its_own_page(visit: Visit, finding_id: str, where: str) -> Response:
+    """For a finding that the report lacks. If it was there at another time, its page says when."""
+    if get_life(visit.context.db, finding_id):
+        return redirect(finding_url(finding_id))
+    raise NotFound(f"{where} no finding {finding_id!r} at this time")
 
 
 def _search(visit: Visit) -> Response:

@@ -82,7 +82,7 @@ def held_values(comparison: Comparison, key: str) -> HeldValues:
 
 def departures(node: Node, comparison: Comparison, symptoms: Symptoms, findings: Collection[str]) -> list[Placed]:
     """Its symptoms, and the real differences in which it is odd. Most nodes may be wrong, so its findings count too."""
-    ill = [key for key, ids in (*symptoms.loops.items(), *symptoms.measures.items()) if node.id in ids]
+    ill = symptoms.keys_on(node)
     placed = [Placed(row, "Its symptoms") for key in ill if (row := row_for(comparison, key))]
     rare, common = [], []
     for row in comparison.rows("differences"):

@@ -59,7 +59,7 @@ def node_pairs(left: Node, right: Node, set_aside: Mapping[str, str], symptoms: 
         one, other = ("read" if has_read(node, section) else None for node in nodes)
         if not (one and other):
             pairs["differences"].append(Pair(section, one, other, "Sections that cannot be compared", is_section=True))
-    ill = {key for key, ids in (*symptoms.loops.items(), *symptoms.measures.items()) if {left.id, right.id} & ids}
+    ill = set(symptoms.keys_on(left, right))
     measures = {*left.measures, *right.measures}
     for key in sorted({*facts[0], *facts[1], *measures}, key=lambda key: (key not in ill, key)):
         if not all(has_read(node, key) for node in nodes):

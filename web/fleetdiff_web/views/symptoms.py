@@ -41,6 +41,11 @@ class Symptoms:
     def __or__(self, other: "Symptoms") -> "Symptoms":
         return Symptoms(_united(self.measures, other.measures), _united(self.loops, other.loops))
 
+    def keys_on(self, *nodes: Node) -> list[str]:
+        """Those that show a hazard on any of the nodes, loops first."""
+        ids = {node.id for node in nodes}
+        return [key for key, having in (*self.loops.items(), *self.measures.items()) if ids & having]
+
     def told(self, node: Node, key: str, value: str | None) -> str | None:
         return CRASH_LOOPING if value and node.id in self.loops.get(key, ()) else value
 
