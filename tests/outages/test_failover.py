@@ -59,7 +59,7 @@ def test_the_service_follows_and_keeps_what_it_acknowledged(pair, replica, addre
 
         standby.promote()
         moving.target = standby.url.port
-        eventually(lambda: client.get("/readyz").is_success, 30)
+        eventually(lambda: client.get("/readyz").is_success, seconds=30)
         assert ports_in_the_pool(context.db) == {standby.url.port}
         assert is_stored("i-after")
     assert ask(standby.url_of("postgres"), "SELECT array_agg(id ORDER BY id) FROM nodes") == ["i-after", "i-before"]

@@ -77,7 +77,7 @@ def test_a_commit_that_waits_for_a_lost_standby_is_not_acknowledged(replica):
         time.sleep(0.3)  # The checkpointer tells the other processes.
         reply = pool.submit(client.post, "/api/v1/snapshots", json=small_snapshot())
         try:
-            eventually(lambda: client.get("/readyz").status_code == 503, 10)
+            eventually(lambda: client.get("/readyz").status_code == 503, seconds=10)
             assert reply.result(20).status_code == 503
         finally:
             server.stop()

@@ -128,7 +128,7 @@ def test_evaluation_goes_on_and_the_stale_result_is_dropped(postgres_url, replic
     with process_running(postgres_url, program) as other:
         with frozen_at(postgres_url, "finding_lives", other, lambda: print(file=other.stdin, flush=True)):
             check_in(-30, "128")
-            eventually(lambda: evaluator.run(context), 20)
+            eventually(lambda: evaluator.run(context), seconds=20)
             newer = saved.latest_stamp(context)
         assert "has lost the lock history.evaluator" in other.communicate()[1]
     assert saved.latest_stamp(context) == newer
@@ -151,7 +151,7 @@ def test_a_delivery_that_another_has_made_is_not_sent_again(postgres_url, replic
             # It has claimed the delivery, and is looking up where to send it.
             with frozen_at(postgres_url, "disabled_destinations", other, lambda: print(file=other.stdin, flush=True)):
                 monkeypatch.setattr(context, "now", lambda: now() + 2 * outbox.LEASE)
-                eventually(lambda: outbox.run(context) or receiver.requests, 20)
+                eventually(lambda: outbox.run(context) or receiver.requests, seconds=20)
             other.communicate()
     assert len(receiver.requests) == 1
     assert [each.state for each in outbox.list_deliveries(context)] == ["delivered"]
@@ -199,7 +199,7 @@ with context.db.lock("job"), context.db.begin() as connection:
         with process_running(url, program) as other:
             assert other.stdout.readline() == "\n"
             with frozen(other):
-                eventually(has_the_job, 20)
+                eventually(has_the_job, seconds=20)
                 assert healthy.post("/api/v1/enroll", json={"node_id": "i-1"}).status_code == 200
             assert "DatabaseUnavailable" in other.communicate()[1]
         assert ask(url, "SELECT value FROM revocation_counter") == 0
